@@ -1,0 +1,164 @@
+"""One turn, from a dialog to a reply. Chat, batch replies and evaluation all come through here."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from msdf.config import Decoding
+from msdf.corpora import parse_dialog
+from msdf.dialog import Candidate, Dialog, Message, Reply
+from msdf.errors import InputError, validated
+from msdf.folder import ModelFolder
+from msdf.knowledge.base import Knowledge, KnowledgeItem
+from msdf.knowledge.finding import Finding, find
+from msdf.runtime.decoding import sample_pool
+from msdf.runtime.engine import EngineName, open_engine
+from msdf.selection import plain
+from msdf.selection.grounding import Grounding, malformed
+from msdf.selection.ranking import Ranker
+from msdf.text.corrections import correct, tidy
+from msdf.text.layout import Layout
+
+AnyKnowledge = Knowledge | str | Path | Iterable[KnowledgeItem]
+# Where the generator has to pick the column, this share of the pool must pick the same one.
+_SURE_SHARE = 0.5
+
+
+class Bot:
+    def __init__(self, folder: ModelFolder, engine: EngineName | None = None, threads: int | None = None) -> None:
+        config = folder.generator.config
+        self.folder = folder
+        self.engine = open_engine(folder, engine, threads)
+        self.layout = Layout(folder.generator.tokenizer, config.limits, config.sources)
+        self.ranker = Ranker(folder, self.engine)
+
+    @classmethod
+    def load(
+        cls, model: str | Path | None = None, *, engine: EngineName | None = None, threads: int | None = None
+    ) -> Self:
+        """Load the starter, a model folder or a hub name."""
+        return cls(ModelFolder.open(model), engine, threads)
+
+    def chat(
+        self,
+        knowledge: AnyKnowledge = (),
+        persona: str | Sequence[str] = (),
+        profile: Mapping[str, Any] | None = None,
+        situation: str = "",
+        goals: str | Sequence[str] = (),
+        *,
+        seed: int | None = None,
+        **decoding: Any,
+    ) -> "Chat":
+        """Start a conversation. Further keywords are `Decoding` settings."""
+        settings = {"persona": persona, "profile": profile, "situation": situation, "goals": goals}
+        dialog = validated(Dialog, {"messages": [], **settings})
+        return Chat(self, dialog, _indexed(knowledge), seed, self.decoding(**decoding))
+
+    def reply(
+        self,
+        dialogs: Iterable[Dialog | Mapping[str, Any]],
+        *,
+        knowledge: AnyKnowledge = (),
+        seed: int | None = None,
+        **decoding: Any,
+    ) -> list[Reply]:
+        """Answer each dialog, in order. With a seed, a reply doesn't depend on the other dialogs."""
+        if isinstance(dialogs, Dialog | Mapping | str):
+            raise InputError("reply takes a list of dialogs: put this one in brackets")
+        parsed = [d if isinstance(d, Dialog) else parse_dialog(d, f"dialogs[{at}]") for at, d in enumerate(dialogs)]
+        shared, settings = _indexed(knowledge), self.decoding(**decoding)
+        return [self.turn(dialog.unanswered(), shared, seed, settings) for dialog in parsed]
+
+    def decoding(self, **changes: Any) -> Decoding:
+        """The model's own settings, with those changes that aren't None."""
+        given = {key: value for key, value in changes.items() if value is not None}
+        return validated(Decoding, self.folder.decoding.model_dump() | given)
+
+    def turn(self, dialog: Dialog, knowledge: Knowledge | None, seed: int | None, decoding: Decoding) -> Reply:
+        if decoding.grounding:
+            finding = find(dialog, knowledge)
+        else:
+            finding = Finding(dialog.knowledge + (knowledge.facts if knowledge else []))
+        if finding.choices:
+            return plain.clarified(dialog, finding.choices)
+        if finding.stored_answer:
+            return plain.quoted([finding.stored_answer])
+        if finding.missing:
+            return plain.abstained(dialog)
+
+        dialog = dialog.model_copy(update={"knowledge": finding.facts})
+        grounding, random = Grounding(dialog, finding), _random(seed, dialog)
+        candidates: list[Candidate] = []
+        for _ in range(1 if finding.asked else 2):  # small talk gets a second pool
+            pool, faults = self._sample(dialog, decoding, random)
+            if decoding.grounding:
+                faults = {text: fault or grounding.fault(text) for text, fault in faults.items()}
+            passed = [text for text, fault in faults.items() if not fault]
+            scores = self.ranker.scores(dialog, passed, pool, decoding)
+            ranked = sorted(zip(passed, scores, strict=True), key=lambda pair: -pair[1])
+            rejected = [Candidate(text=text, rejected=fault) for text, fault in faults.items() if fault]
+            candidates = [Candidate(text=text, score=score) for text, score in ranked] + rejected + candidates
+            if ranked:
+                break
+        chosen = grounding.agreed(pool, _SURE_SHARE)
+        if chosen is not None and not chosen:
+            return plain.abstained(dialog, candidates)
+        for text, _ in ranked:
+            if chosen is None or chosen[0] in grounding.facts_in(text):
+                return Reply(text=text, kind="generated", facts=grounding.facts_in(text), candidates=candidates)
+        if finding.asked:
+            return plain.quoted(chosen or [group[0] for group in finding.asked], candidates)
+        return plain.abstained(dialog, candidates)
+
+    def _sample(
+        self, dialog: Dialog, decoding: Decoding, random: np.random.Generator
+    ) -> tuple[Counter[str], dict[str, str | None]]:
+        """Lay out, sample and restore: how often each text was drawn, and what is wrong with its form, if anything."""
+        turn = self.layout(dialog)
+        pool: Counter[str] = Counter()
+        faults: dict[str, str | None] = {}
+        for sample in sample_pool(self.engine, turn, decoding, self.layout.limits.reply, random):
+            text = correct(tidy(turn.names.decode(self.layout.without_goal(sample.tokens)), dialog), dialog)
+            pool[text] += sample.draws
+            faults.setdefault(text, malformed(text, sample.finished, dialog))
+        return pool, faults
+
+
+class Chat:
+    """One conversation. `dialog` holds it, in the project's own format."""
+
+    def __init__(self, bot: Bot, dialog: Dialog, knowledge: Knowledge, seed: int | None, decoding: Decoding) -> None:
+        self.bot, self.dialog, self.knowledge, self.seed, self.decoding = bot, dialog, knowledge, seed, decoding
+
+    def say(self, text: str) -> Reply:
+        message = validated(Message, {"role": "user", "content": text})
+        if not message.content.strip():
+            raise InputError("say needs some text. To let the bot speak first, call open().")
+        return self._answer([*self.dialog.messages, message])
+
+    def open(self) -> Reply:
+        """Let the bot speak first."""
+        return self._answer(self.dialog.messages)
+
+    def _answer(self, messages: list[Message]) -> Reply:
+        reply = self.bot.turn(
+            self.dialog.model_copy(update={"messages": messages}), self.knowledge, self.seed, self.decoding
+        )
+        self.dialog.messages = [*messages, Message(role="assistant", content=reply.text, facts=reply.facts)]
+        return reply
+
+
+def _indexed(knowledge: AnyKnowledge) -> Knowledge:
+    return knowledge if isinstance(knowledge, Knowledge) else Knowledge(knowledge or ())
+
+
+def _random(seed: int | None, dialog: Dialog) -> np.random.Generator:
+    """A stream of its own for each turn, which the seed and the turn alone decide."""
+    if seed is None:
+        return np.random.default_rng()
+    return np.random.default_rng([seed % 2**64, len(dialog.messages), zlib.crc32(dialog.question.encode())])

@@ -1,0 +1,98 @@
+"""A model folder on disk. It holds JSON, safetensors and ONNX graphs only, so loading one runs no code.
+
+model.json                 format version and decoding defaults
+generator/, selector/      config.json, tokenizer.json, weights.safetensors, and graphs that hold no weights
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+import safetensors.numpy
+
+from msdf.config import Decoding, GeneratorConfig, NetworkConfig, SelectorConfig
+from msdf.dialog import Strict
+from msdf.errors import InputError, Model, validated
+from msdf.files import parse_json, read_text, write_text
+from msdf.text.tokenizer import Tokenizer
+
+FORMAT_VERSION = 1
+STARTER = Path(__file__).with_name("starter")
+MANIFEST, CONFIG, TOKENIZER, WEIGHTS = "model.json", "config.json", "tokenizer.json", "weights.safetensors"
+
+Config = TypeVar("Config", bound=NetworkConfig)
+
+
+class Manifest(Strict):
+    version: int = FORMAT_VERSION
+    decoding: Decoding = Decoding()
+    selector: bool = False
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / MANIFEST, self.model_dump_json(indent=2) + "\n")
+
+
+@dataclass(frozen=True)
+class NetworkFiles(Generic[Config]):
+    path: Path
+    config: Config
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        try:
+            return Tokenizer.load(self.path / TOKENIZER)
+        except Exception as error:  # the library raises nothing narrower
+            raise InputError(f"{self.path / TOKENIZER}: not a tokenizer: {error}") from None
+
+    def weights(self) -> dict[str, np.ndarray]:
+        try:
+            return safetensors.numpy.load_file(self.path / WEIGHTS)
+        except safetensors.SafetensorError as error:
+            raise InputError(f"{self.path / WEIGHTS}: damaged weights: {error}") from None
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    decoding: Decoding
+    generator: NetworkFiles[GeneratorConfig]
+    selector: NetworkFiles[SelectorConfig] | None
+
+    @classmethod
+    def open(cls, name: str | Path | None = None) -> Self:
+        """Open the starter (None or "starter"), a folder, or a Hugging Face repository."""
+        path = _locate(name)
+        if not (path / MANIFEST).is_file():
+            raise InputError(f"{path}: not a model folder: it has no {MANIFEST}")
+        manifest = _read(path / MANIFEST, Manifest)
+        generator = NetworkFiles(path / "generator", _read(path / "generator" / CONFIG, GeneratorConfig))
+        selector = None
+        if manifest.selector:
+            selector = NetworkFiles(path / "selector", _read(path / "selector" / CONFIG, SelectorConfig))
+        return cls(path, manifest.decoding, generator, selector)
+
+
+def _read(path: Path, kind: type[Model]) -> Model:
+    raw = parse_json(read_text(path), path)
+    if isinstance(raw, dict) and raw.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(f"{path}: format version {raw['version']}; this msdf reads {FORMAT_VERSION}, so upgrade it")
+    return validated(kind, raw, path)
+
+
+def _locate(name: str | Path | None) -> Path:
+    if name is not None and Path(name).expanduser().exists():
+        return Path(name).expanduser()
+    if name is None or name == "starter":
+        return STARTER
+    owner, _, repository = str(name).partition("/")
+    # A mistyped path must not turn into a download.
+    if isinstance(name, Path) or not (owner and repository) or "/" in repository or Path(owner).exists():
+        raise InputError(f"{name}: no such model folder")
+    import huggingface_hub
+
+    try:
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=[MANIFEST, "generator/*", "selector/*"]))
+    except Exception as error:  # the hub's errors share no base with those of its HTTP client
+        raise InputError(f"{name}: no such model folder, and the hub didn't give it ({type(error).__name__})") from None

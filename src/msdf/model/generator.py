@@ -1,0 +1,139 @@
+"""The response generator, Eq. 1–10. Shapes are those of `layers`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from msdf.config import GeneratorConfig, SourceName
+from msdf.model.copying import Copier, CopySource, Prediction
+from msdf.model.layers import SourceView, Stack, as_bias, in_compute_type, initialise
+from msdf.text.arrays import CUE_SCALE, MATCH_LENGTH
+from msdf.text.cues import CUES
+
+# Head n of each decoder layer leans this far toward the lines that have cue n.
+_CUE_STRENGTH = 3.0
+
+
+def causal_bias(places: Tensor) -> Tensor:
+    return as_bias(places[:, None] <= places[..., None])
+
+
+def per_token(lines: Tensor, cues: Tensor) -> Tensor:
+    """Cues by line (B, turns, lines, C) as cues by token (B, turns, S, C), zero at padding."""
+    rows = torch.arange(lines.shape[0], device=lines.device)[:, None]
+    return cues.transpose(1, 2)[rows, lines.clamp(min=0)].transpose(1, 2) * (lines >= 0)[:, None, :, None] / CUE_SCALE
+
+
+class ReplyModel(nn.Module):
+    """What the training and decoding loops need of a model that writes replies."""
+
+    def __init__(self, config: GeneratorConfig, vocabulary: int) -> None:
+        super().__init__()
+        self.config = config
+        self.embedding = nn.Embedding(vocabulary, config.dim)
+        self.head = nn.Linear(config.dim, vocabulary)
+        self.head.weight = self.embedding.weight
+
+    def remember(self, sources: Sequence[Sequence[Tensor]], turns: Tensor) -> Any:
+        """Encode batched `SourceArrays`, in the order of `config.sources`, for reply tokens of `turns` (B, T)."""
+        raise NotImplementedError
+
+    def begin(self, memory: Any) -> list[Tensor]:
+        """The cache before a reply's first token. Every tensor in it has rows first."""
+        raise NotImplementedError
+
+    def decode(
+        self, recent: Tensor, positions: Tensor, bias: Tensor | None, memory: Any, past: list[Tensor]
+    ) -> tuple[Prediction, list[Tensor]]:
+        """Predict what follows `recent` (B, T, MATCH_LENGTH), the last tokens at each place, and extend the cache.
+
+        `bias` masks the reply's own tokens. It is None in a single step, where a pool shares one row of memory.
+        """
+        raise NotImplementedError
+
+    def forward(self, sources: Sequence[Sequence[Tensor]], recent: Tensor, turns: Tensor) -> Prediction:
+        """Teacher forcing over rows that hold several replies end to end. `turns` (B, T) is -1 at padding."""
+        places = torch.arange(turns.shape[1], device=turns.device)[None]
+        same_reply = turns[:, None] == turns[..., None]
+        positions = (places - same_reply.int().argmax(-1)) * (turns >= 0)
+        bias = as_bias(same_reply & (places[:, None] <= places[..., None]))
+        memory = self.remember(sources, turns.clamp(min=0))
+        return self.decode(recent, positions, bias, memory, self.begin(memory))[0]
+
+
+class Memory(NamedTuple):
+    """All that the decoder needs from the sources: for each layer a view of each, and what may be copied."""
+
+    layers: list[list[SourceView]]
+    copyable: CopySource | None
+
+
+class Generator(ReplyModel):
+    def __init__(self, config: GeneratorConfig, vocabulary: int) -> None:
+        super().__init__(config, vocabulary)
+        limits = config.limits
+        longest = max(limits.history, limits.knowledge, limits.persona)
+        names = dict.fromkeys(config.encoders.values())
+        self.encoders = nn.ModuleDict({f"{name}_encoder": Stack(config, config.layers, longest) for name in names})
+        self.decoder = Stack(config, config.decoder_layers, limits.reply, sources=len(config.sources))
+        self.copier = Copier(config) if config.copy_from else None
+        initialise(self)
+
+    def encoder(self, source: SourceName) -> nn.Module:
+        return self.encoders[f"{self.config.encoders[source]}_encoder"]
+
+    def encode(self, source: SourceName, ids: Tensor, lines: Tensor) -> Tensor:
+        """Token ids and their line numbers, both (B, S), to states (B, S, D)."""
+        places = torch.arange(ids.shape[1], device=ids.device)[None]
+        if self.config.masks == "full":
+            positions, bias = places, as_bias((lines >= 0)[:, None])
+        elif source == "history":
+            positions, bias = places, causal_bias(places)
+        else:
+            same_line = lines[:, None] == lines[..., None]
+            positions, bias = places - same_line.int().argmax(-1), as_bias(same_line)
+        return in_compute_type(self.encoder(source)(self.embedding(ids), positions, bias)[0])
+
+    def remember(self, sources: Sequence[Sequence[Tensor]], turns: Tensor) -> Memory:
+        rows = torch.arange(turns.shape[0], device=turns.device)[:, None]
+        layers: list[list[SourceView]] = [[] for _ in self.decoder.blocks]
+        copyable = []
+        for name, (ids, lines, line_cues) in zip(self.config.sources, sources, strict=True):
+            states, cues = self.encode(name, ids, lines), per_token(lines, line_cues)
+            bias = self._source_bias(cues).transpose(1, 2)[rows, turns].transpose(1, 2)
+            present = in_compute_type(cues[..., 0].amax(-1, keepdim=True))[rows, turns]
+            for views, block in zip(layers, self.decoder.blocks, strict=True):
+                views.append(SourceView(*block.fusion.project(states), bias, present))
+            if self.copier is not None and name in self.config.copy_from:
+                copyable.append((ids, self.copier.key(states), self.copier.source_gate(states), cues))
+        if not copyable:
+            return Memory(layers, None)
+        ids, keys, gates, all_cues = zip(*copyable, strict=True)  # type: ignore[assignment]
+        joined = (torch.cat(parts, 1) for parts in (ids, keys, gates))
+        return Memory(layers, CopySource(*joined, cues=torch.cat(all_cues, 2)[rows, turns]))  # type: ignore[misc]
+
+    def _source_bias(self, cues: Tensor) -> Tensor:
+        """Cues by token as each turn's attention bias, (B, H or 1, turns, S)."""
+        bias = as_bias(cues[..., 0] > 0)
+        if not self.config.cues:
+            return bias
+        leans = torch.eye(self.config.heads, CUES, device=cues.device) * _CUE_STRENGTH
+        return bias + in_compute_type((cues[:, None, ..., 1:] * leans[:, None, None]).sum(-1))
+
+    def begin(self, memory: Memory) -> list[Tensor]:
+        return [views[0].key[:, :, :0].detach() for views in memory.layers for _ in "kv"]
+
+    def decode(
+        self, recent: Tensor, positions: Tensor, bias: Tensor | None, memory: Memory, past: list[Tensor]
+    ) -> tuple[Prediction, list[Tensor]]:
+        pairs = list(zip(past[::2], past[1::2], strict=True)) if bias is None else None
+        states, layers = self.decoder(self.embedding(recent[..., 0]), positions, bias, memory.layers, pairs)
+        cache = [tensor for pair in layers for tensor in pair]
+        rows = memory.layers[0][0].key.shape[0]
+        states, recent = states.reshape(rows, -1, states.shape[-1]), recent.reshape(rows, -1, MATCH_LENGTH)
+        logits = self.head(states).float()
+        if self.copier is None or memory.copyable is None:
+            return Prediction(logits), cache
+        return self.copier(states, logits, recent, memory.copyable), cache

@@ -1,0 +1,77 @@
+"""The default engine: int8 graphs on ONNX Runtime, with weights quantised as they load."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+
+from msdf.errors import InputError
+from msdf.files import parse_json, read_text
+from msdf.folder import ModelFolder, NetworkFiles
+from msdf.text.arrays import SelectorArrays, SourceArrays
+
+GRAPHS = "graphs.json"
+# x86 processors without VNNI add pairs of products in 16 bits, which overflows with weights past 64.
+_LARGEST_WEIGHT = 64
+ort.disable_telemetry_events()
+
+
+class _Graph:
+    def __init__(self, model: bytes, weights: dict[str, np.ndarray], threads: int | None) -> None:
+        options = ort.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = threads or 0
+        # Each graph has its own threads, which must not spin while another graph runs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_external_initializers(list(weights), [*map(ort.OrtValue.ortvalue_from_numpy, weights.values())])
+        self._session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self.inputs = [node.name for node in self._session.get_inputs()]
+
+    def __call__(self, *arrays: np.ndarray) -> list[np.ndarray]:
+        return self._session.run(None, dict(zip(self.inputs, arrays, strict=True)))
+
+
+def _load_graphs(files: NetworkFiles[Any], threads: int | None) -> dict[str, _Graph]:
+    stored = files.weights()
+
+    @cache
+    def quantised(name: str) -> dict[str, np.ndarray]:
+        weight = stored[name].astype(np.float32)
+        scale = np.abs(weight).max(1).clip(min=1e-12) / _LARGEST_WEIGHT
+        return {"int8": np.ascontiguousarray(np.rint(weight / scale[:, None]).astype(np.int8).T), "scale": scale}
+
+    def tensor(key: str) -> np.ndarray:
+        name, _, form = key.partition(":")
+        return stored[name].astype(np.float32) if form == "fp32" else quantised(name)[form]
+
+    graphs = {}
+    for name, keys in parse_json(read_text(files.path / GRAPHS), files.path / GRAPHS).items():
+        path = files.path / f"{name}.onnx"
+        try:
+            graphs[name] = _Graph(path.read_bytes(), {key: tensor(key) for key in keys}, threads)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise InputError(f"{path}: damaged, or not made for these weights: {error}") from None
+    return graphs
+
+
+class OnnxEngine:
+    name = "onnx-int8"
+
+    def __init__(self, folder: ModelFolder, threads: int | None = None) -> None:
+        self._graphs = _load_graphs(folder.generator, threads)
+        if folder.selector:
+            self._graphs |= _load_graphs(folder.selector, threads)
+        self._cache_tensors = 2 * folder.generator.config.decoder_layers
+
+    def start(self, sources: Sequence[SourceArrays]) -> tuple[Any, list[Any]]:
+        outputs = self._graphs["encoder"](*(array for source in sources for array in source))
+        return outputs[: -self._cache_tensors], outputs[-self._cache_tensors :]
+
+    def step(self, memory: Any, cache: list[Any], recent: np.ndarray, position: int) -> tuple[np.ndarray, list[Any]]:
+        log_probs, *cache = self._graphs["decoder"](recent, np.array([[position]], np.int64), *memory, *cache)
+        return log_probs, cache
+
+    def score(self, rows: SelectorArrays) -> np.ndarray:
+        return self._graphs["selector"](*rows)[0]

@@ -1,0 +1,48 @@
+"""The replies that no model writes. Their `kind` says so."""
+
+from collections.abc import Sequence
+
+from msdf.dialog import Candidate, Dialog, Fact, Reply
+from msdf.text.wording import has_chinese
+
+_LISTED_CHOICES = 5
+_YES_OR_NO = {"是", "否", "有", "无", "没有", "不"}
+
+
+def quoted(facts: Sequence[Fact], candidates: Sequence[Candidate] = ()) -> Reply:
+    cells: dict[tuple[str, str], list[str]] = {}
+    for fact in facts:
+        cells.setdefault((fact.subject, fact.predicate), []).append(fact.value)
+    text = "".join(_sentence(subject, predicate, values) for (subject, predicate), values in cells.items())
+    return Reply(text=text.strip(), kind="quoted", facts=list(facts), candidates=list(candidates))
+
+
+def _sentence(subject: str, predicate: str, values: list[str]) -> str:
+    if not subject:
+        return "".join(values)
+    if not has_chinese(subject + predicate + values[0]):
+        return f"The {predicate} of {subject} is {', '.join(values).rstrip('.')}. "
+    value = "、".join(values)
+    link = "：" if value in _YES_OR_NO or predicate.startswith("是否") else "是"
+    return f"{subject}的{predicate}{link}{value}{'' if value[-1] in '。！？!?' else '。'}"
+
+
+def clarified(dialog: Dialog, choices: Sequence[str]) -> Reply:
+    listed, more = choices[:_LISTED_CHOICES], len(choices) > _LISTED_CHOICES
+    if _is_chinese(dialog):
+        text = f"你问的是哪一个：{'、'.join(listed)}{'，还是别的' * more}？"
+    else:
+        text = f"Which one do you mean: {', '.join(listed)}{', or another' * more}?"
+    return Reply(text=text, kind="clarified")
+
+
+def abstained(dialog: Dialog, candidates: Sequence[Candidate] = ()) -> Reply:
+    text = (
+        "抱歉，我不知道，我的资料里没有相关信息。" if _is_chinese(dialog) else "Sorry, I have no information on that."
+    )
+    return Reply(text=text, kind="abstained", candidates=list(candidates))
+
+
+def _is_chinese(dialog: Dialog) -> bool:
+    """Chinese first: English only where the user writes whole sentences in it."""
+    return has_chinese(dialog.question) or len(dialog.question.split()) < 3

@@ -1,0 +1,83 @@
+"""From a stage's corpora to cached rows."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, chain, islice
+from pathlib import Path
+from random import Random
+
+from filelock import FileLock
+
+from msdf.corpora import read_dialogs
+from msdf.dialog import Dialog, Message
+from msdf.errors import needs_extra
+from msdf.files import fingerprint
+from msdf.text.layout import Layout
+from msdf.training.augment import focused, other_side, swap_values, with_distractors
+from msdf.training.cache import RowCache
+from msdf.training.recipe import Corpus
+from msdf.training.rows import Row, pack
+
+CACHE_VERSION = 1
+
+
+def dialogs_of(corpus: Corpus, data: Path) -> Iterator[Dialog]:
+    return islice(chain.from_iterable(map(read_dialogs, corpus.files(data))), corpus.limit)
+
+
+def views_of(corpus: Corpus, data: Path, seed: int) -> Iterator[Dialog]:
+    """The corpus's dialogs in each form that the recipe asks for."""
+    random = Random(seed)
+    views = dialogs_of(corpus, data)
+    if corpus.turns != "scored":
+        views = (dialog.model_copy(update={"context": 0}) for dialog in views)
+    if corpus.turns == "both":
+        views = (view for dialog in views for view in (dialog, other_side(dialog)))
+    if corpus.focused:
+        views = (view for dialog in views for view in focused(dialog, random))
+    if corpus.distractors:
+        views = with_distractors(views, corpus.distractors, random)
+    return (swap_values(view, corpus.swap, random) for view in views) if corpus.swap else views
+
+
+def median_reply_length(corpora: Iterable[Corpus], data: Path) -> int:
+    dialogs = (dialog for corpus in corpora for dialog in views_of(corpus, data, 0))
+    counts = Counter(len(reply.content) for dialog in dialogs for _, reply in dialog.bot_turns(dialog.context))
+    lengths = sorted(counts)
+    totals = accumulate(counts[length] for length in lengths)
+    return next((length for length, total in zip(lengths, totals, strict=True) if 2 * total >= counts.total()), 0)
+
+
+def cached_rows(
+    corpus: Corpus, data: Path, layout: Layout, causal: bool, seed: int, shortest: int, folder: Path
+) -> RowCache:
+    """The corpus's rows, with replies of at least `shortest` characters. They are written on first use."""
+    settings = (
+        corpus.model_dump(exclude={"repeat", "path", "optional"}),
+        layout.limits,
+        layout.sources,
+        causal,
+        seed,
+        shortest,
+    )
+    key = repr((CACHE_VERSION, settings, [*map(fingerprint, corpus.files(data))], layout.tokenizer.backend.to_str()))
+    path = folder / hashlib.sha256(key.encode()).hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):  # runs side by side may share the folder
+        if not path.exists():
+            RowCache.write(path, _rows(corpus, data, layout, causal, seed, shortest))
+    return RowCache(path, len(layout.sources))
+
+
+def _rows(corpus: Corpus, data: Path, layout: Layout, causal: bool, seed: int, shortest: int) -> Iterator[Row]:
+    passes: Callable[[Dialog, Message], bool] | None = None
+    if corpus.persona_filter:
+        with needs_extra("paper", "The persona filter"):
+            from msdf.training.persona_filter import PersonaFilter
+        passes = PersonaFilter(list(dialogs_of(corpus, data)), seed)
+
+    def keep(before: Dialog, reply: Message) -> bool:
+        return len(reply.content) >= shortest and (passes is None or passes(before, reply))
+
+    return (row for dialog in views_of(corpus, data, seed) for row in pack(dialog, layout, causal, keep))

@@ -1,0 +1,151 @@
+"""Run a recipe from start to model folder. Running it again goes on from the last checkpoint."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+import safetensors.torch
+import torch
+from accelerate import Accelerator
+
+from msdf.errors import InputError
+from msdf.files import fingerprint, json_line, parse_json, read_text, replacing, write_text
+from msdf.folder import MANIFEST, TOKENIZER, Manifest
+from msdf.model.networks import Network
+from msdf.text.layout import Layout
+from msdf.text.tokenizer import Tokenizer
+from msdf.training.batches import Batches
+from msdf.training.corpus import cached_rows, median_reply_length
+from msdf.training.loop import BEST, Trainer
+from msdf.training.objectives import Objective, TellTrueReply, WriteReply
+from msdf.training.recipe import Corpus, Recipe, Stage
+from msdf.training.reporting import console, reporting
+from msdf.training.saving import save_network
+from msdf.training.start import Start
+
+RUN = "run"
+
+
+def train(recipe: Recipe, cache: Path | None = None) -> Path:
+    """Train, and return the model folder. `cache` is a folder of tokenised corpora that several runs share."""
+    start = Start(recipe)
+    accelerator = Accelerator(cpu=not torch.cuda.is_available())
+    torch.set_flush_denormal(True)  # softmax makes many, and each is slow on a CPU
+    with _claimed(recipe, accelerator.is_main_process):
+        accelerator.wait_for_everyone()
+        if not (recipe.output / MANIFEST).exists():
+            _Run(recipe, start, accelerator, cache or recipe.output / RUN / "cache").finish()
+    return recipe.output
+
+
+class _Run:
+    def __init__(self, recipe: Recipe, start: Start, accelerator: Accelerator, cache: Path) -> None:
+        self.recipe, self.start, self.accelerator, self.cache = recipe, start, accelerator, cache
+        self.folder = recipe.output / RUN
+
+    def finish(self) -> None:
+        recipe, start = self.recipe, self.start
+        # All data is read first, so that a bad line fails now and not hours in.
+        with self.accelerator.main_process_first():
+            tokenizers = {"generator": self._tokenizer()}
+            tokenizers["selector"] = start.selector_tokenizer(tokenizers["generator"])
+            data = [self._data(stage, tokenizers[stage.network]) for stage in recipe.stages]
+        torch.manual_seed(recipe.seed)
+        networks = {"generator": start.generator(tokenizers["generator"])}
+
+        def network(name: str) -> Network:
+            if name not in networks:
+                torch.manual_seed(recipe.seed)
+                networks[name] = start.selector(tokenizers[name], networks["generator"])
+            return networks[name]
+
+        for number, (stage, batches) in enumerate(zip(recipe.stages, data, strict=True), 1):
+            self._train_stage(f"{number}-{stage.network}", stage, network(stage.network), *batches)
+        if self.accelerator.is_main_process:
+            console.print("Writing the model")
+            for name in ("generator", "selector")[: 1 + start.has_selector]:
+                shutil.rmtree(recipe.output / name, ignore_errors=True)  # left by a run killed just here
+                save_network(network(name), recipe.output / name, recipe.export)
+            Manifest(decoding=start.decoding, selector=start.has_selector).save(recipe.output)
+        self.accelerator.wait_for_everyone()
+
+    def _tokenizer(self) -> Tokenizer:
+        path = self.folder / TOKENIZER
+        if not path.exists():
+            with replacing(path) as draft:
+                self.start.tokenizer.save(draft)
+        return Tokenizer.load(path)
+
+    def _data(self, stage: Stage, tokenizer: Tokenizer) -> tuple[Batches, Batches]:
+        recipe = self.recipe
+        config = self.start.generator_config if stage.network == "generator" else self.start.selector_config
+        layout, causal = Layout(tokenizer, config.limits, config.sources), config.masks == "causal"
+
+        def batches(corpora: Sequence[Corpus], shortest: int) -> Batches:
+            caches = []
+            for corpus in corpora:
+                with console.status(f"Reading {corpus.path}"):
+                    rows = cached_rows(corpus, recipe.data, layout, causal, recipe.seed, shortest, self.cache)
+                if not len(rows):
+                    raise InputError(f"{recipe.data / corpus.path}: holds no bot reply to learn from")
+                caches.append((rows, corpus.repeat))
+            return Batches(caches, stage.batch_tokens, stage.batch_size, recipe.seed + recipe.stages.index(stage))
+
+        shortest = median_reply_length(stage.train, recipe.data) if stage.longer_half else 0
+        return batches(stage.train, shortest), batches(stage.dev, 0)
+
+    def _train_stage(self, name: str, stage: Stage, network: Network, train: Batches, dev: Batches) -> None:
+        folder = self.folder / name
+        objective: Objective = WriteReply(network.layout())
+        if stage.network == "selector":
+            objective = TellTrueReply(network.layout(), network.config.masks == "causal", stage.negatives)
+        with reporting(name, folder, self.accelerator.is_main_process) as report:
+            Trainer(
+                self.accelerator,
+                _precision(self.recipe.precision, self.accelerator.device),
+                network.module,
+                objective,
+                stage,
+                train,
+                dev,
+                folder,
+                self.recipe.checkpoint_minutes * 60,
+                report,
+            ).run()
+        network.take(safetensors.torch.load_file(folder / BEST))
+
+
+def _precision(name: str, device: torch.device) -> torch.dtype:
+    if name != "auto":
+        return {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}[name]
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+
+
+@contextmanager
+def _claimed(recipe: Recipe, is_main: bool) -> Iterator[None]:
+    """Hold the output folder, which must be new or this very run's: the same recipe on the same data."""
+    if not is_main:
+        yield
+        return
+    output, record = recipe.output, recipe.output / RUN / "recipe.json"
+    identity = recipe.model_dump(mode="json", exclude={"output", "data", "checkpoint_minutes"}, exclude_defaults=True)
+    identity["files"] = [fingerprint(file) for _, file in (*recipe.files("train"), *recipe.files("dev"))]
+    if record.exists():
+        stored = parse_json(read_text(record), record)
+        if changed := sorted(key for key in identity.keys() | stored.keys() if identity.get(key) != stored.get(key)):
+            raise InputError(f"{output} holds another run, with other {' and '.join(changed)}. Give a new --output.")
+    elif output.exists() and (output.is_file() or any(path.is_file() for path in output.rglob("*"))):
+        raise InputError(f"{output} is not empty. Give a new --output.")
+    else:
+        write_text(record, json_line(identity) + "\n")
+    try:
+        with filelock.FileLock(output / RUN / "lock", timeout=0):
+            for leftover in (output / RUN).glob("*/.*.partial"):
+                shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+            yield
+    except filelock.Timeout:
+        raise InputError(f"{output} is in use by a run that is still going") from None

@@ -1,0 +1,126 @@
+"""The networks that a recipe starts from: new, another model's, or pretrained ones."""
+
+import string
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from msdf.config import PRESETS, Decoding, GeneratorConfig, NetworkConfig, SelectorConfig
+from msdf.errors import InputError, Model, describe
+from msdf.folder import ModelFolder
+from msdf.model.layers import Stack
+from msdf.model.networks import Network
+from msdf.text.tokenizer import Tokenizer
+from msdf.training.corpus import dialogs_of
+from msdf.training.recipe import Recipe
+
+
+class Start:
+    """Building one checks the recipe's model settings, and loads no weights."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self._folder = ModelFolder.open(recipe.start) if recipe.start else None
+        self._generator_source = _pretrained(recipe.pretrained.generator, recipe.pretrained.tokenizer)
+        self._selector_source = _pretrained(recipe.pretrained.selector)
+        self._embedding_source = _pretrained(recipe.pretrained.embeddings) or self._generator_source
+        self._old_selector = self._folder.selector if self._folder and not self._selector_source else None
+
+        base: dict[str, Any] = {} if "dim" in recipe.generator else dict(PRESETS["small"])
+        if self._folder:
+            base = self._folder.generator.config.model_dump()
+        elif self._generator_source:
+            base = self._generator_source.settings()
+            base["decoder_layers"] = base["layers"]
+        self.generator_config = _settings(GeneratorConfig, "generator", base, recipe.generator)
+        _check_fit("generator", self.generator_config, self._generator_source)
+        if self._generator_source and self.generator_config.architecture in ("seq2seq", "hred"):
+            raise InputError("pretrained.generator: a recurrent baseline can take only pretrained.embeddings")
+
+        base = self.generator_config.model_dump(include=set(NetworkConfig.model_fields))
+        if self._selector_source:
+            base |= self._selector_source.settings()
+        elif self._old_selector:
+            base = self._old_selector.config.model_dump()
+        self.selector_config = _settings(SelectorConfig, "selector", base, recipe.selector)
+        _check_fit("selector", self.selector_config, self._selector_source)
+
+        base = self._folder.decoding.model_dump() if self._folder else {}
+        self.decoding = _settings(Decoding, "decoding", base, recipe.decoding)
+        self.has_selector = recipe.trains("selector") or self._old_selector is not None
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        if self._folder:
+            return self._folder.generator.tokenizer
+        if self._generator_source:
+            return self._generator_source.tokenizer()
+        counts: Counter[str] = Counter()
+        corpora = {corpus.path: corpus for stage in self.recipe.stages for corpus in stage.train}
+        for corpus in corpora.values():
+            for dialog in dialogs_of(corpus, self.recipe.data):
+                counts.update({*dialog.model_dump_json()})
+        common = sorted(counts, key=lambda character: (-counts[character], character))[: self.recipe.characters]
+        return Tokenizer.from_characters([*string.printable, *common])
+
+    def generator(self, tokenizer: Tokenizer) -> Network:
+        if self._folder:
+            old = Network.load(self._folder.generator)
+            return old if old.config == self.generator_config else old.grown(self.generator_config)
+        network = Network.new(self.generator_config, tokenizer)
+        _load(network, self._embedding_source, self._generator_source)
+        return network
+
+    def selector_tokenizer(self, generator_tokenizer: Tokenizer) -> Tokenizer:
+        if self._selector_source:
+            return self._selector_source.tokenizer()
+        return self._old_selector.tokenizer if self._old_selector else generator_tokenizer
+
+    def selector(self, tokenizer: Tokenizer, generator: Network) -> Network:
+        """With no other start, the selector takes what fits of the generator's history encoder."""
+        network = Network.new(self.selector_config, tokenizer)
+        if self._selector_source:
+            _load(network, self._selector_source, self._selector_source)
+        elif self._old_selector:
+            network.take(Network.load(self._old_selector).weights())
+        else:
+            prefix = f"encoders.{generator.config.encoders['history']}_encoder."
+            network.take({name.replace(prefix, "encoder."): weight for name, weight in generator.weights().items()})
+        return network
+
+
+def _pretrained(name: str | None, tokenizer: str | None = None) -> Any:
+    if name is None:
+        return None
+    from msdf.model.pretrained import PretrainedModel  # transformers takes seconds to import
+
+    model = PretrainedModel(name, tokenizer)
+    _ = model.source_tokenizer  # fails now if the name is wrong
+    return model
+
+
+def _load(network: Network, embeddings: Any, layers: Any) -> None:
+    if embeddings:
+        embeddings.load_embedding(network.module.embedding, network.tokenizer)
+    for stack in network.module.modules() if layers else ():
+        if isinstance(stack, Stack):
+            layers.load_stack(stack)
+
+
+def _settings(kind: type[Model], table: str, base: dict[str, Any], given: dict[str, Any]) -> Model:
+    """The recipe's table laid over the settings that its start brings."""
+    merged = {key: value for key, value in base.items() if "preset" not in given or key not in PRESETS["paper"]} | given
+    if isinstance(given.get("limits"), dict):
+        merged["limits"] = base.get("limits", {}) | given["limits"]
+    try:
+        return kind.model_validate(merged)
+    except ValidationError as error:
+        raise InputError(f"{table}{'.' if error.errors()[0]['loc'] else ': '}{describe(error)}") from None
+
+
+def _check_fit(table: str, config: NetworkConfig, source: Any) -> None:
+    for key, wanted in source.settings().items() if source else ():
+        if key != "layers" and getattr(config, key) != wanted:
+            raise InputError(f"{table}.{key}: {source.name} needs {wanted}")
