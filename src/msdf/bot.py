@@ -92,6 +92,8 @@ class Bot:
             return plain.abstained(dialog)
 
         dialog = dialog.model_copy(update={"knowledge": finding.facts})
+        if finding.lookup:  # the facts are settled, so the rest could only lead the generator astray
+            dialog = Dialog(messages=dialog.messages[-1:], knowledge=finding.facts)
         grounding, random = Grounding(dialog, finding), _random(seed, dialog)
         candidates: list[Candidate] = []
         for _ in range(1 if finding.asked else 2):  # small talk gets a second pool

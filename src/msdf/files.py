@@ -18,13 +18,21 @@ from msdf.errors import InputError
 
 STDIN = Path("-")
 _SAMPLE_BYTES = 1 << 20
+_PIPE_BYTES = 4096
+_ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 
 
 def _encoding(data: bytes, where: object) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "gb18030", "utf_16"], threshold=1.0).best()
-    if match is None:
+    """The first of `_ENCODINGS` that fits. The library's own ranking takes short UTF-8 texts for GBK."""
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if not matches:
         raise InputError(f"{where}: not text in UTF-8, GBK or UTF-16")
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index).replace("utf_8", "utf_8_sig")
+
+
+def _whole_characters(start: bytes) -> bytes:
+    """A file's first bytes, cut where no character is split."""
+    return start[: max(start.rfind(b"\n"), start.rfind(b'"'))]
 
 
 def decode(data: bytes, where: object) -> str:
@@ -45,12 +53,20 @@ def open_text(path: Path) -> Iterator[TextIO]:
         return
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
-    encoding = _encoding(sample[: max(sample.rfind(b"\n"), sample.rfind(b'"'))], path)
+    encoding = _encoding(_whole_characters(sample), path)
     try:
-        with path.open(encoding=encoding.replace("utf_8", "utf_8_sig")) as stream:
+        with path.open(encoding=encoding) as stream:
             yield stream
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: starts as {encoding} text, but doesn't go on so: {error.reason}") from None
+
+
+def piped_lines(stream: io.BufferedReader) -> Iterator[str]:
+    """Each line as it arrives. The first text that isn't ASCII settles the encoding of the rest."""
+    while (waiting := stream.peek()) and waiting.isascii():
+        yield decode(stream.readline(), "standard input")
+    sample = waiting if len(waiting) < _PIPE_BYTES else _whole_characters(waiting)
+    yield from io.TextIOWrapper(stream, _encoding(sample, "standard input"), errors="replace")
 
 
 def read_lines(path: Path) -> list[str]:

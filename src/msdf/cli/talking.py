@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BufferedReader
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Argument, Context, Option
 
@@ -12,7 +13,7 @@ from msdf.cli import options
 from msdf.cli.display import emit, note, tracked
 from msdf.corpora import read_dialogs
 from msdf.dialog import Dialog, Reply
-from msdf.files import decode
+from msdf.files import piped_lines
 
 
 def chat(
@@ -48,7 +49,7 @@ def chat(
         note("Type a message. Ctrl-C ends the chat.")
     if opens:
         print(label + _line(conversation.open(), json))
-    for text in _typed() if typing else (decode(line, "standard input") for line in sys.stdin.buffer):
+    for text in _typed() if typing else piped_lines(cast(BufferedReader, sys.stdin.buffer)):
         if text.strip():
             print(label + _line(conversation.say(text.strip()), json))
 

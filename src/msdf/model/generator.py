@@ -110,7 +110,8 @@ class Generator(ReplyModel):
                 copyable.append((ids, self.copier.key(states), self.copier.source_gate(states), cues))
         if not copyable:
             return Memory(layers, None)
-        ids, keys, gates, all_cues = zip(*copyable, strict=True)  # type: ignore[assignment]
+        # History last: a match that ran on from its [BOS] into another source would differ in a packed row.
+        ids, keys, gates, all_cues = zip(*reversed(copyable), strict=True)  # type: ignore[assignment]
         joined = (torch.cat(parts, 1) for parts in (ids, keys, gates))
         return Memory(layers, CopySource(*joined, cues=torch.cat(all_cues, 2)[rows, turns]))  # type: ignore[misc]
 

@@ -87,7 +87,7 @@ class Grounding:
 
     def _answer_fault(self, text: str) -> str | None:
         finding = self._finding
-        stated = self.facts_in(text)
+        stated = self.facts_in(text) if finding.asked else []
         for group in finding.asked:
             if not any(fact in stated for fact in group):
                 return f"doesn't state {group[0] if len(group) == 1 else 'any fact that was asked for'}"
@@ -122,8 +122,8 @@ class Grounding:
         if not self._finding.asked and len(text) > 6 and wording.fold(text) in self._said:
             return "repeats an earlier message"
         own = text
-        for fact in self.facts_in(text):
-            own = own.replace(fact.value.rstrip("。") or fact.value, "")
+        for fact in self._finding.facts:
+            own = own.replace(fact.value, "")
         if any(own.count(left) != own.count(right) for left, right in _BRACKETS):
             return "leaves a bracket open"
         clauses = Counter(clause for clause in _CLAUSE.split(own) if len(clause) > 3)

@@ -134,18 +134,23 @@ def _claimed(recipe: Recipe, is_main: bool) -> Iterator[None]:
     output, record = recipe.output, recipe.output / RUN / "recipe.json"
     identity = recipe.model_dump(mode="json", exclude={"output", "data", "checkpoint_minutes"}, exclude_defaults=True)
     identity["files"] = [fingerprint(file) for _, file in (*recipe.files("train"), *recipe.files("dev"))]
-    if record.exists():
-        stored = parse_json(read_text(record), record)
-        if changed := sorted(key for key in identity.keys() | stored.keys() if identity.get(key) != stored.get(key)):
-            raise InputError(f"{output} holds another run, with other {' and '.join(changed)}. Give a new --output.")
-    elif output.exists() and (output.is_file() or any(path.is_file() for path in output.rglob("*"))):
+    if not record.exists() and output.exists() and (output.is_file() or any(map(Path.is_file, output.rglob("*")))):
         raise InputError(f"{output} is not empty. Give a new --output.")
-    else:
+    if not record.exists():
         write_text(record, json_line(identity) + "\n")
     try:
         with filelock.FileLock(output / RUN / "lock", timeout=0):
-            for leftover in (output / RUN).glob("*/.*.partial"):
-                shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+            stored = parse_json(read_text(record), record)
+            changed = sorted(key for key in identity.keys() | stored.keys() if identity.get(key) != stored.get(key))
+            if changed and any(output.rglob("*.safetensors")):
+                raise InputError(
+                    f"{output} holds another run, with other {' and '.join(changed)}. Give a new --output."
+                )
+            if changed:  # that run failed before it had anything to lose
+                (output / RUN / TOKENIZER).unlink(missing_ok=True)
+                write_text(record, json_line(identity) + "\n")
+            for leftover in list(output.rglob(".*.partial")):
+                shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)
             yield
     except filelock.Timeout:
         raise InputError(f"{output} is in use by a run that is still going") from None
