@@ -13,7 +13,6 @@ PRESETS: dict[str, dict[str, int]] = {
     "tiny": {"dim": 64, "heads": 4, "layers": 1, "decoder_layers": 2},
     "small": {"dim": 128, "heads": 4, "layers": 2, "decoder_layers": 2},
     "starter": {"dim": 256, "heads": 4, "layers": 3, "decoder_layers": 3},
-    "distil": {"dim": 768, "heads": 12, "layers": 6, "decoder_layers": 6},
     "paper": {"dim": 768, "heads": 12, "layers": 12, "decoder_layers": 12},
 }
 
@@ -21,11 +20,11 @@ PRESETS: dict[str, dict[str, int]] = {
 class Limits(Strict):
     """Lengths in tokens. `line` is the longest fact or persona sentence that is kept in one piece."""
 
-    history: int = Field(384, ge=16)
-    knowledge: int = Field(512, ge=16)
-    persona: int = Field(512, ge=16)
-    line: int = Field(192, ge=16)
-    reply: int = Field(128, ge=4)
+    history: int = Field(default=384, ge=16)
+    knowledge: int = Field(default=512, ge=16)
+    persona: int = Field(default=512, ge=16)
+    line: int = Field(default=192, ge=16)
+    reply: int = Field(default=128, ge=4)
 
 
 class NetworkConfig(Strict):
@@ -36,10 +35,10 @@ class NetworkConfig(Strict):
     layers: PositiveInt
     ffn_ratio: PositiveInt = 4
     norm: Literal["pre", "post"] = "pre"
-    norm_eps: float = Field(1e-5, gt=0)
+    norm_eps: float = Field(default=1e-5, gt=0)
     gelu: Literal["none", "tanh"] = "none"
     positions: Literal["rotary", "learned"] = "rotary"
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     masks: Literal["causal", "full"] = "causal"
     """`full` attends both ways, as in the paper. Under `causal` the history sees no later turn, each fact sees only
     itself, and the selector's context doesn't see the candidate, so each is encoded once."""
@@ -101,15 +100,15 @@ class SelectorConfig(NetworkConfig):
 class Decoding(Strict):
     """How a turn samples its pool and picks from it."""
 
-    pool: int = Field(10, ge=1, le=256)
-    temperature: float = Field(0.7, ge=0, le=10)
+    pool: int = Field(default=10, ge=1, le=256)
+    temperature: float = Field(default=0.7, ge=0, le=10)
     """0 decodes greedily."""
-    top_k: int = Field(10, ge=0)
+    top_k: int = Field(default=10, ge=0)
     """0 keeps the whole vocabulary."""
-    top_p: float = Field(1.0, gt=0, le=1)
-    no_repeat: int = Field(4, ge=0)
+    top_p: float = Field(default=1.0, gt=0, le=1)
+    no_repeat: int = Field(default=4, ge=0)
     """No run of this many tokens occurs twice in a reply, unless it is copied. 0 turns that off."""
-    selector_weight: float = Field(0.03, ge=0)
-    agreement_weight: float = Field(1.0, ge=0)
+    selector_weight: float = Field(default=0.03, ge=0)
+    agreement_weight: float = Field(default=1.0, ge=0)
     grounding: bool = True
     """Find the facts asked for, reject candidates that miss or contradict them, and quote where none is left."""

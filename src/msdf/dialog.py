@@ -63,7 +63,7 @@ class Dialog(BaseModel):
     profile: dict[str, str | list[str]] = {}
     situation: str = ""
     goals: list[str] = []
-    context: int = Field(0, ge=0)
+    context: int = Field(default=0, ge=0)
     """How many leading messages are context only, and so are never scored."""
 
     @model_validator(mode="before")

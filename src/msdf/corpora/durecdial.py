@@ -18,7 +18,7 @@ class DuRecDial(Turns):
     goal: str | list[list[str]] = ""
     knowledge: list[FactField] = []
     situation: str = ""
-    profile: dict[str, str | list[str]] = Field({}, validation_alias=AliasChoices("user_profile", "profile"))
+    profile: dict[str, str | list[str]] = Field(default={}, validation_alias=AliasChoices("user_profile", "profile"))
 
     @field_validator("knowledge", mode="before")
     @classmethod

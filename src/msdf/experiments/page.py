@@ -17,12 +17,14 @@ from msdf.folder import ModelFolder
 
 _TEXT = Path(__file__).with_name("page.md")
 _SIZE_NOTES = {
-    "small": """- **Size.** The transformers have 2+2 layers of 128 (DialoGPT 4, in one stack), where the paper's have 12+12 of 768.
+    "small": """\
+- **Size.** The transformers have 2+2 layers of 128 (DialoGPT 4, in one stack), where the paper's have 12+12 of 768.
   No pretrained layers fit that width, so every row starts from the same pretrained character embeddings alone.
   BERT-GPT then differs from MSDF with history alone only in its post-norm layers, and in having no selector.
 - **Optimiser and masks.** To make use of so little time, all rows train with Muon, and with causal masks, which let a
   dialog's turns share one encoding. `--size paper` uses AdamW with Table 3's settings, and attends both ways.""",
-    "paper": """- **Start.** The transformers start from the pretrained model that the pre-training recipe names, which need not be
+    "paper": """\
+- **Start.** The transformers start from the pretrained model that the pre-training recipe names, which need not be
   the paper's DialoGPT. Training ends with its time, not with Table 3's epochs.""",
 }
 

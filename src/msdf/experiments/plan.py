@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from msdf.errors import InputError
-from msdf.training.recipe import Recipe, load_recipe
+from msdf.training.recipe import Pretrained, Recipe, Stage, load_recipe
 
 SKILLS = ("knowledge", "recommendation", "persona")
 MINUTES = {"small": 16.0, "paper": 24 * 60.0}
@@ -51,7 +51,7 @@ ROWS = (*BASELINES, MSDF, NO_SELECTOR, NO_EXTRAS, NO_COPY, NO_PRETRAINING)
 CONSTANT, RETRIEVAL = "Constant reply", "TF-IDF retrieval"
 
 _SMALL_GENERATOR = {"preset": "small", "masks": "causal", "dropout": 0.05, "limits": {"history": 256}}
-_SMALL_STAGE = {"optimizer": "muon", "batch_size": None, "batch_tokens": 2048, "accumulate": 1, "evaluations": 3}
+_SMALL_STAGE = {"optimizer": "muon", "batch_size": None, "batch_tokens": 2048, "accumulate": 1, "evaluations": 2}
 
 
 def slug(name: str) -> str:
@@ -90,6 +90,8 @@ class Plan:
             # No pretrained layers fit these, so they take only the embeddings.
             start = recipe.pretrained
             start.embeddings, start.generator = start.embeddings or start.generator, None
+        elif base == "bert-gpt":  # from BERT, whatever the others start from
+            recipe.pretrained = Pretrained(generator=self._recipe(SKILLS[0], "").pretrained.selector)
         for stage, share in zip(recipe.stages, PHASES, strict=True):
             self._time(stage, share, 4e-3)
         return recipe
@@ -123,7 +125,7 @@ class Plan:
         path = self.recipes / f"{name}.toml"
         return load_recipe(path, settings, data=self.data, output=self.output / folder, export=False)
 
-    def _time(self, stage: Any, share: float, small_rate: float) -> None:
+    def _time(self, stage: Stage, share: float, small_rate: float) -> None:
         stage.epochs, stage.minutes = None, share * self.row_minutes
         if self.size == "small":
             for key, value in (_SMALL_STAGE | {"learning_rate": small_rate, "epsilon": 1e-8}).items():

@@ -39,6 +39,6 @@ class Passages:
         return sorted(found, key=lambda match: -match[0])[:count]
 
     def _weight(self, term: str) -> float:
-        # A term that no passage has may be a name that is missing, or only other wording: it counts as one of the rarest.
+        # A term that no passage has may be a name that is missing, so it counts as one of the rarest.
         weight = math.log(1 + len(self._facts) / len(self._postings.get(term, "?")))
         return weight if len(term) == 1 or term in self._postings else weight / 3

@@ -137,7 +137,7 @@ class HRED(_Recurrent):
 
 def _run(gru: nn.GRU, inputs: Tensor, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """In fp32, since rounding errors add up along a recurrence."""
-    with torch.autocast(gru.weight_ih_l0.device.type, enabled=False):
+    with torch.autocast(next(gru.parameters()).device.type, enabled=False):
         return gru(inputs, hidden)
 
 

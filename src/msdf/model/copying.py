@@ -78,8 +78,8 @@ class Copier(nn.Module):
 def _matched_length(recent: Tensor, ids: Tensor) -> Tensor:
     """For each source token, how many of the tokens before it equal the reply's last ones. (M, T, S)."""
     padded = nn.functional.pad(ids, (MATCH_LENGTH, 0), value=-1)
-    runs = []
+    runs: list[Tensor] = []
     for back in range(1, MATCH_LENGTH + 1):
         equal = padded[:, None, MATCH_LENGTH - back : -back] == recent[:, :, back - 1 : back]
         runs.append(equal & runs[-1] if runs else equal)
-    return sum(run.int() for run in runs).long()  # type: ignore[union-attr]
+    return sum((run.int() for run in runs[1:]), runs[0].int()).long()

@@ -1,14 +1,14 @@
 """The response generator, Eq. 1–10. Shapes are those of `layers`."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 
 from msdf.config import GeneratorConfig, SourceName
 from msdf.model.copying import Copier, CopySource, Prediction
-from msdf.model.layers import SourceView, Stack, as_bias, in_compute_type, initialise
+from msdf.model.layers import Block, SourceView, Stack, as_bias, in_compute_type, initialise
 from msdf.text.arrays import CUE_SCALE, MATCH_LENGTH
 from msdf.text.cues import CUES
 
@@ -105,15 +105,18 @@ class Generator(ReplyModel):
             bias = self._source_bias(cues).transpose(1, 2)[rows, turns].transpose(1, 2)
             present = in_compute_type(cues[..., 0].amax(-1, keepdim=True))[rows, turns]
             for views, block in zip(layers, self.decoder.blocks, strict=True):
-                views.append(SourceView(*block.fusion.project(states), bias, present))
+                key, value = cast(Block, block).fusion.project(states)
+                views.append(SourceView(key, value, bias, present))
             if self.copier is not None and name in self.config.copy_from:
                 copyable.append((ids, self.copier.key(states), self.copier.source_gate(states), cues))
         if not copyable:
             return Memory(layers, None)
         # History last: a match that ran on from its [BOS] into another source would differ in a packed row.
-        ids, keys, gates, all_cues = zip(*reversed(copyable), strict=True)  # type: ignore[assignment]
-        joined = (torch.cat(parts, 1) for parts in (ids, keys, gates))
-        return Memory(layers, CopySource(*joined, cues=torch.cat(all_cues, 2)[rows, turns]))  # type: ignore[misc]
+        ids, key, gate, cues = (
+            torch.cat(parts, axis)
+            for parts, axis in zip(zip(*reversed(copyable), strict=True), (1, 1, 1, 2), strict=True)
+        )
+        return Memory(layers, CopySource(ids, key, gate, cues[rows, turns]))
 
     def _source_bias(self, cues: Tensor) -> Tensor:
         """Cues by token as each turn's attention bias, (B, H or 1, turns, S)."""

@@ -124,7 +124,7 @@ class Grounding:
         own = text
         for fact in self._finding.facts:
             own = own.replace(fact.value, "")
-        if any(own.count(left) != own.count(right) for left, right in _BRACKETS):
+        if any(own.count(pair[0]) != own.count(pair[1]) for pair in _BRACKETS):
             return "leaves a bracket open"
         clauses = Counter(clause for clause in _CLAUSE.split(own) if len(clause) > 3)
         return "repeats itself" if max(clauses.values(), default=1) > 1 and not self._finding.lookup else None

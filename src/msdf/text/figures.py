@@ -12,7 +12,13 @@ _FIGURE = re.compile(rf"(?P<digits>{_DIGITS})\s?(?P<size>[千万亿]*[%％]?)|(?
 # These count nothing in 一点, 两天 and 十分.
 _VAGUE = re.compile("[一两].|十分")
 _JOINER = re.compile(r"\s?[-/:：年月点]\s?")
-_SIZES = {"千": 1000, "万": 10_000, "亿": 100_000_000, "%": Decimal("0.01"), "％": Decimal("0.01")}
+_SIZES: dict[str, int | Decimal] = {
+    "千": 1000,
+    "万": 10_000,
+    "亿": 100_000_000,
+    "%": Decimal("0.01"),
+    "％": Decimal("0.01"),
+}
 
 
 class Figure(NamedTuple):

@@ -47,8 +47,9 @@ class Placeholders:
     def decode(self, tokens: Sequence[int]) -> str:
         """Restore the names. Any other special token is left out."""
         parts = []
-        for is_text, run in groupby(tokens, lambda token: token < self.tokenizer.text_size):
-            parts.append(self.tokenizer.decode(list(run)) if is_text else "".join(self.names.get(t, "") for t in run))
+        for is_text, group in groupby(tokens, lambda token: token < self.tokenizer.text_size):
+            run = list(group)
+            parts.append(self.tokenizer.decode(run) if is_text else "".join(self.names.get(t, "") for t in run))
         return "".join(parts)
 
 

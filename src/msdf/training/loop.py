@@ -94,7 +94,7 @@ class Trainer:
         random = np.random.default_rng([self.train.seed, step, accelerator.process_index])
         torch.manual_seed(int(random.integers(2**63)))
         tasks = [self.objective(batch, random) for batch in self._own(batches)]
-        count = self._total(sum(task.count for task in tasks))
+        count = self._total(sum(task.size for task in tasks))
         total = 0.0
         for task in tasks:
             with nullcontext() if task is tasks[-1] else accelerator.no_sync(wrapped):
@@ -146,7 +146,7 @@ class Trainer:
             for batch in self._own(self.dev.window(window)):
                 task = self.objective(batch, random)
                 total += self._loss(task, self.network).item()
-                count += task.count
+                count += task.size
         self.network.train()
         return self._total(total) / self._total(count) if self.dev.windows else None
 

@@ -19,7 +19,7 @@ from msdf.training.rows import Row
 class Task(NamedTuple):
     """A prepared batch: how many predictions it holds, and their summed loss under a network on a device."""
 
-    count: int
+    size: int
     loss: Callable[[nn.Module, torch.device], Tensor]
 
 
@@ -80,5 +80,5 @@ class TellTrueReply:
 
     def _random_reply(self, batch: Batch, own: int, random: np.random.Generator) -> Tokens:
         rows = len(batch.corpus)
-        replies = batch.corpus[(own + random.integers(1, max(rows, 2))) % rows].replies()
+        replies = batch.corpus[(own + int(random.integers(1, max(rows, 2)))) % rows].replies()
         return self.layout.without_goal(replies[random.integers(len(replies))].tolist())

@@ -1,5 +1,7 @@
 """Optimisers and their schedule."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
@@ -20,7 +22,7 @@ def make_optimizers(network: nn.Module, stage: Stage) -> list[torch.optim.Optimi
             hidden.append(weight)
         else:
             tables.append(weight)
-    groups = [{"params": tables}, {"params": vectors, "weight_decay": 0.0}]
+    groups: list[dict[str, Any]] = [{"params": tables}, {"params": vectors, "weight_decay": 0.0}]
     rate, decay = stage.learning_rate, stage.weight_decay
     optimizers: list[torch.optim.Optimizer] = [
         torch.optim.AdamW(groups, rate, stage.betas, stage.epsilon, decay, fused=True)

@@ -23,9 +23,9 @@ class Corpus(Strict):
     limit: PositiveInt | None = None
     focused: bool = False
     """Give each turn only the facts that it uses, as a turn over a user's table gets."""
-    distractors: int = Field(0, ge=0)
+    distractors: int = Field(default=0, ge=0)
     """With `focused`, mix up to this many other dialogs' facts into most turns, as further columns."""
-    swap: float = Field(0, ge=0, le=1)
+    swap: float = Field(default=0, ge=0, le=1)
     """The share of copied values to replace with random ones, so that the model can't learn them by heart."""
     persona_filter: bool = False
     optional: bool = False
@@ -56,9 +56,9 @@ class Stage(Strict):
     learning_rate: PositiveFloat = 2e-3
     betas: tuple[float, float] = (0.9, 0.98)
     epsilon: PositiveFloat = 1e-8
-    weight_decay: float = Field(0.05, ge=0)
-    warmup: float = Field(0.03, ge=0, le=1)
-    decay: float = Field(0.7, ge=0, le=1)
+    weight_decay: float = Field(default=0.05, ge=0)
+    warmup: float = Field(default=0.03, ge=0, le=1)
+    decay: float = Field(default=0.7, ge=0, le=1)
     """The last share of the stage, over which the learning rate falls to zero."""
     negatives: PositiveInt = 3
     evaluations: PositiveInt = 8
@@ -96,7 +96,7 @@ class Pretrained(Strict):
 class Recipe(Strict):
     output: Path
     data: Path = Path("data")
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     start: str | None = None
     """A model folder to go on from, or "starter"."""
     pretrained: Pretrained = Pretrained()
@@ -108,11 +108,15 @@ class Recipe(Strict):
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     export: bool = True
     """Write ONNX graphs. Without them the model runs only on the torch engine."""
-    checkpoint_minutes: float = Field(3, ge=0)
+    checkpoint_minutes: float = Field(default=3, ge=0)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        kinds = {"generator": GeneratorConfig, "selector": SelectorConfig, "decoding": Decoding}
+        kinds: dict[str, type[Strict]] = {
+            "generator": GeneratorConfig,
+            "selector": SelectorConfig,
+            "decoding": Decoding,
+        }
         for table, kind in kinds.items():
             for key in getattr(self, table).keys() - kind.model_fields.keys() - {"preset"}:
                 raise ValueError(f"{table}.{key}: unknown key")
