@@ -20,7 +20,8 @@ from msdf.text.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
 STARTER = Path(__file__).with_name("starter")
-MANIFEST, CONFIG, TOKENIZER, WEIGHTS = "model.json", "config.json", "tokenizer.json", "weights.safetensors"
+MANIFEST, CONFIG, GRAPHS = "model.json", "config.json", "graphs.json"
+TOKENIZER, WEIGHTS = "tokenizer.json", "weights.safetensors"
 
 Config = TypeVar("Config", bound=NetworkConfig)
 

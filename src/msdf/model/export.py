@@ -14,9 +14,9 @@ import torch
 from torch import Tensor, nn
 from torch.utils import _pytree as pytree
 
+from msdf.folder import GRAPHS
 from msdf.model.generator import Generator
 from msdf.model.selector import Selector
-from msdf.runtime.onnx_engine import GRAPHS
 from msdf.text.arrays import MATCH_LENGTH
 from msdf.text.cues import CUES
 

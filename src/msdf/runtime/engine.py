@@ -6,8 +6,8 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from msdf.errors import InputError, needs_extra
-from msdf.folder import ModelFolder
-from msdf.runtime.onnx_engine import GRAPHS, OnnxEngine
+from msdf.folder import GRAPHS, ModelFolder
+from msdf.runtime.onnx_engine import OnnxEngine
 from msdf.text.arrays import SelectorArrays, SourceArrays
 
 EngineName = Literal["onnx", "torch"]

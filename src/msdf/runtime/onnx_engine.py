@@ -9,10 +9,9 @@ import onnxruntime as ort
 
 from msdf.errors import InputError
 from msdf.files import parse_json, read_text
-from msdf.folder import ModelFolder, NetworkFiles
+from msdf.folder import GRAPHS, ModelFolder, NetworkFiles
 from msdf.text.arrays import SelectorArrays, SourceArrays
 
-GRAPHS = "graphs.json"
 # x86 processors without VNNI add pairs of products in 16 bits, which overflows with weights past 64.
 _LARGEST_WEIGHT = 64
 ort.disable_telemetry_events()

@@ -67,7 +67,7 @@ class _Run:
             console.print("Writing the model")
             for name in ("generator", "selector")[: 1 + start.has_selector]:
                 shutil.rmtree(recipe.output / name, ignore_errors=True)  # left by a run killed just here
-                save_network(network(name), recipe.output / name, recipe.export)
+                save_network(network(name), recipe.output / name, recipe.export, start.parents[name])
             Manifest(decoding=start.decoding, selector=start.has_selector).save(recipe.output)
         self.accelerator.wait_for_everyone()
 

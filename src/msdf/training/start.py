@@ -49,6 +49,7 @@ class Start:
 
         base = self._folder.decoding.model_dump() if self._folder else {}
         self.decoding = _settings(Decoding, "decoding", base, recipe.decoding)
+        self.parents = {"generator": self._folder.generator if self._folder else None, "selector": self._old_selector}
         self.has_selector = recipe.trains("selector") or self._old_selector is not None
 
     @cached_property
