@@ -13,6 +13,7 @@ from msdf.knowledge.reading import SUFFIXES, read_facts
 from msdf.text.wording import fold, without_gloss
 
 KnowledgeItem = str | Path | Sequence[str]
+_LONGEST_VALUE = 20
 _OTHER_DOCUMENTS = (".xls", ".ods", ".et", ".numbers", ".pdf", ".doc", ".docx")
 
 
@@ -41,6 +42,23 @@ class Knowledge:
     def columns(self) -> set[str]:
         predicates = {fact.predicate for fact in self.facts if fact.subject}
         return {without_gloss(fold(predicate)) for predicate in predicates}
+
+    def holding(self, phrase: str) -> list[Fact]:
+        """The facts whose value is the longest stretch of the phrase that is any value."""
+        for length in range(min(len(phrase), _LONGEST_VALUE), 1, -1):
+            for start in range(len(phrase) - length + 1):
+                if facts := self._by_value.get(phrase[start : start + length]):
+                    return facts
+        return []
+
+    @cached_property
+    def _by_value(self) -> dict[str, list[Fact]]:
+        facts = defaultdict(list)
+        for fact in self.facts:
+            # A bare number in a question is more likely a condition than a cell.
+            if fact.subject and len(fact.value) <= _LONGEST_VALUE and not fact.value[0].isdigit():
+                facts[fact.value.lower()].append(fact)
+        return dict(facts)
 
     def summary(self) -> str:
         answers = sum(bool(fact.predicate) for fact in self.loose)

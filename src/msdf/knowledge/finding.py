@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from msdf.dialog import Dialog, Fact
+from msdf.dialog import Dialog, Fact, Message
 from msdf.knowledge.base import Knowledge
 from msdf.knowledge.columns import named_columns
 from msdf.knowledge.names import Mention
@@ -12,7 +12,7 @@ from msdf.text.tokenizer import TOPICS
 
 _LOOK_BACK = 12
 _LONGEST_QUESTION = 400
-_SHOWN_PASSAGES = 3
+_SHOWN_PASSAGES, _ALL_PASSAGES = 3, 16
 # Shares of a question that a passage must cover to be shown to the model, and to count as its answer.
 _RELATED, _ANSWERS = 0.3, 0.5
 
@@ -55,18 +55,21 @@ class _Search:
     def toward_goals(self) -> Finding:
         """The bot leads, so it reads every topic in play, and a question binds it only where it is plain."""
         subjects = _subjects(self.mentions or self._earlier())
+        goals = wording.fold("\n".join(self.dialog.goals))
         if sum(len(base.rows) for base in self.bases) <= TOPICS:
-            facts = [fact for base in self.bases for fact in base.facts]
+            facts = [fact for base in self.bases for fact in base.facts if fact.subject]
         else:
-            planned = _subjects(self._named_in(wording.fold("\n".join(self.dialog.goals))))
-            in_play = dict.fromkeys([*subjects, *planned]) or [next(iter(base.rows), "") for base in self.bases]
-            facts = self._rows(list(in_play)[:TOPICS]) + [fact for _, fact in self._passages(self.question)]
+            in_play = [*subjects, *_subjects(self._named_in(goals))] or [next(iter(b.rows), "") for b in self.bases]
+            facts = self._rows(list(dict.fromkeys(in_play))[:TOPICS])
+        loose = [fact for base in self.bases for fact in base.loose]
+        if len(loose) > _ALL_PASSAGES:
+            loose = [fact for text in (self.question, goals) for _, fact in self._passages(text)]
         asked: list[list[Fact]] = []
         if self.asking and not self.personal and len(subjects) == 1:
             row = self._rows(subjects)
             columns = named_columns(self.rest, dict.fromkeys(fact.predicate for fact in row), least_share=1)
             asked = [[fact for fact in row if fact.predicate == column] for column in columns]
-        return Finding(facts, asked)
+        return Finding(facts + loose, asked)
 
     def answer(self) -> Finding:
         """With no goals the bot only answers, so it reads what was asked about and nothing else."""
@@ -80,9 +83,14 @@ class _Search:
         sentences = [fact for share, fact in passages if share >= _RELATED and not fact.predicate]
         if best and best_share >= _ANSWERS and self.asking and not self.personal:
             return Finding([best], [[best]], lookup=True)
-        if about_rows:
+        if about_rows and not about_rows.missing:
             return about_rows
-        wants_fact = self.asking and not self.personal and len("".join(wording.content(self.rest))) > 1
+        wants_fact = bool(about_rows) or (
+            self.asking and not self.personal and len("".join(wording.content(self.rest))) > 1
+        )
+        if wants_fact and not self.mentions and (held := [f for base in self.bases for f in base.holding(self.rest)]):
+            facts = held[:_SHOWN_PASSAGES]  # as in 林一演过什么, where 林一 is only a value
+            return Finding(facts, [[fact] for fact in facts], lookup=True, unsure_row=True)
         if wants_fact and sentences:
             return Finding(sentences, [sentences], lookup=True, unsure_column=True)
         return Finding(sentences, missing=wants_fact)
@@ -102,7 +110,7 @@ class _Search:
             mentions = self._earlier() or self._only_row()
             if not self._is_follow_up(rest, self._rows(_subjects(mentions)[:TOPICS])):
                 return Finding(missing=True) if spelt and self.asking else None
-            mentions = [Mention("", _subjects(mentions))] if mentions else self._any_row(rest)
+            mentions = mentions or self._any_row(rest)
             if not mentions:
                 return None
         if unclear := next((mention for mention in mentions if len(mention.subjects) > 1), None):
@@ -153,14 +161,22 @@ class _Search:
         return [Mention("", [*base.rows]) for base in self.bases if base.rows] if alone else []
 
     def _earlier(self) -> list[Mention]:
-        """What was last talked about. A name that is only a value in the bot's answer doesn't change the topic."""
-        for message in reversed(self.dialog.messages[-_LOOK_BACK:-1]):
-            if message.facts and (subjects := [fact.subject for fact in message.facts if fact.subject]):
-                return [Mention("", [subject]) for subject in dict.fromkeys(subjects)]
-            if mentions := self._named_in(wording.fold(message.content[-_LONGEST_QUESTION:])):
-                values = "\n".join(wording.fold(fact.value) for fact in self._rows(_subjects(mentions[:1])))
-                return [mentions[0], *(mention for mention in mentions[1:] if mention.text not in values)]
+        """What was last talked about. If that was before the last exchange, the user may mean something else."""
+        for age, message in enumerate(reversed(self.dialog.messages[-_LOOK_BACK:-1])):
+            subjects = list(dict.fromkeys(fact.subject for fact in message.facts if fact.subject))
+            if not subjects and (mentions := self._named_in(wording.fold(message.content[-_LONGEST_QUESTION:]))):
+                subjects = self._topics_among(mentions, self.dialog.messages[-3 - age : -2 - age])
+            if subjects:
+                return [Mention("", subjects, exact=age < 2)]
         return []
+
+    def _topics_among(self, mentions: list[Mention], before: Sequence[Message]) -> list[str]:
+        """A name that is only a value in an answer, such as a place nearby, doesn't become the topic."""
+        asked = [m for message in before for m in self._named_in(wording.fold(message.content[-_LONGEST_QUESTION:]))]
+        rows = self._rows(_subjects([*asked, mentions[0]])[:TOPICS])
+        values = "\n".join(wording.fold(fact.value) for fact in rows)
+        topics = [mention for mention in mentions if mention.text not in values]
+        return _subjects(topics or (mentions if self.dialog.goals or not asked else asked))
 
     def _last_question(self) -> str:
         for message in reversed(self.dialog.messages[-_LOOK_BACK:-1]):

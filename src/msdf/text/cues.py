@@ -6,7 +6,7 @@ from msdf.dialog import Dialog, Fact
 
 CUES = 3
 Cue = tuple[float, float, float]
-_RECENT_MESSAGES = 40
+_RECENT_MESSAGES, _LONGEST_MESSAGE = 40, 2000
 
 
 @lru_cache(maxsize=8192)
@@ -29,11 +29,11 @@ class FactCues:
     """(is asked about, is on the current topic, is not yet said) for the facts of one turn."""
 
     def __init__(self, dialog: Dialog) -> None:
-        texts = [message.content for message in dialog.messages[-_RECENT_MESSAGES:]]
+        texts = [message.content[-_LONGEST_MESSAGE:] for message in dialog.messages[-_RECENT_MESSAGES:]]
         self._history = "\n".join(texts)
         self._said = set().union(*map(pairs, texts))
-        self._question = pairs(dialog.question)
-        self._question_characters = frozenset(dialog.question.lower())
+        question = dialog.question[-_LONGEST_MESSAGE:]
+        self._question, self._question_characters = pairs(question), frozenset(question.lower())
         subjects = {fact.subject for fact in dialog.knowledge if fact.subject}
         self._mentions = {name: at + len(name) for name in subjects if (at := self._history.rfind(name)) >= 0}
         self._latest = max(self._mentions.values(), default=-1)

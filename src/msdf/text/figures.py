@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _DIGITS = r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
-_NUMERALS = "[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]*(?:点[零一二三四五六七八九]+)?"
+_NUMERALS = "[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,20}(?:点[零一二三四五六七八九]{1,9})?"
 _UNITS = "元|块|岁|年|月|日|号|分|折|斤|公斤|公里|厘米|米|克|升|度|天|小时|点|届|倍|级"
 _FIGURE = re.compile(rf"(?P<digits>{_DIGITS})\s?(?P<size>[千万亿]*[%％]?)|(?P<numerals>{_NUMERALS})(?=多?(?:{_UNITS}))")
 # These count nothing in 一点, 两天 and 十分.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from msdf.dialog import Dialog
@@ -34,15 +35,13 @@ class Placeholders:
         # A one-character name would match inside ordinary words.
         longest_first = sorted((name for name in self.ids if len(name) > 1), key=len, reverse=True)
         self._pattern = re.compile(f"({'|'.join(map(name_pattern, longest_first)) or '(?!)'})")
-        self._encoded: dict[str, Tokens] = {}
+        self.encode = lru_cache(maxsize=1024)(self._encode)
 
-    def encode(self, text: str) -> Tokens:
-        if text not in self._encoded:
-            tokens: list[int] = []
-            for index, part in enumerate(self._pattern.split(text)):
-                tokens += [self.ids[part]] if index % 2 else self.tokenizer.encode(part)
-            self._encoded[text] = tuple(tokens)
-        return self._encoded[text]
+    def _encode(self, text: str) -> Tokens:
+        tokens: list[int] = []
+        for index, part in enumerate(self._pattern.split(text)):
+            tokens += [self.ids[part]] if index % 2 else self.tokenizer.encode(part)
+        return tuple(tokens)
 
     def decode(self, tokens: Sequence[int]) -> str:
         """Restore the names. Any other special token is left out."""

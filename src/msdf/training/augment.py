@@ -2,8 +2,7 @@
 
 import re
 import string
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from random import Random
 
 from msdf.dialog import Dialog, Fact, Message
@@ -12,7 +11,6 @@ from msdf.text.wording import without_gloss
 # Question-answering sets give the bare value. These put it in a sentence.
 _FRAMES = ("{s}的{p}是{v}。", "{s}的{p}是{v}。", "{p}是{v}。", "是{v}。", "{s}的{p}为{v}。", "是{v}哦。")
 _FOCUSED_HISTORY = 3
-_LONGEST_DISTRACTOR = 24
 # Smaller numbers are mostly days and months, which can't take any value.
 _FIGURE = re.compile(r"\d+\.\d+|\d{3,}|[4-9]\d")
 _ODD_CHARACTERS = "éèüñöçÅÉßøΩ™°·&+-/ 🍵🐱🌸🚗✨の犇淼鑫喆玥翀龘𠮷"
@@ -43,20 +41,6 @@ def focused(dialog: Dialog, random: Random) -> Iterator[Dialog]:
             message = Message(role="assistant", content=sentence)
         history = before.messages[-_FOCUSED_HISTORY:]
         yield Dialog(messages=[*history, message], knowledge=_merged(facts), context=len(history))
-
-
-def with_distractors(dialogs: Iterable[Dialog], most: int, random: Random) -> Iterator[Dialog]:
-    """Pad a subject's facts into a row, so that the model learns which column a question means."""
-    earlier: deque[Fact] = deque(maxlen=500)
-    for dialog in dialogs:
-        own = dialog.knowledge
-        if own and earlier and random.random() < 0.7:
-            drawn = {fact.predicate: fact for fact in random.choices(earlier, k=random.randint(1, most))}
-            taken = {fact.predicate for fact in own}
-            row = own + [fact._replace(subject=own[0].subject) for name, fact in drawn.items() if name not in taken]
-            dialog = dialog.model_copy(update={"knowledge": random.sample(row, len(row))})
-        earlier.extend(fact for fact in own if len(fact.value) <= _LONGEST_DISTRACTOR)
-        yield dialog
 
 
 def _plain_subject(fact: Fact) -> Fact:

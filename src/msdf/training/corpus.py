@@ -14,7 +14,7 @@ from msdf.dialog import Dialog, Message
 from msdf.errors import needs_extra
 from msdf.files import fingerprint
 from msdf.text.layout import Layout
-from msdf.training.augment import focused, other_side, swap_values, with_distractors
+from msdf.training.augment import focused, other_side, swap_values
 from msdf.training.cache import RowCache
 from msdf.training.recipe import Corpus
 from msdf.training.rows import Row, pack
@@ -36,8 +36,6 @@ def views_of(corpus: Corpus, data: Path, seed: int) -> Iterator[Dialog]:
         views = (view for dialog in views for view in (dialog, other_side(dialog)))
     if corpus.focused:
         views = (view for dialog in views for view in focused(dialog, random))
-    if corpus.distractors:
-        views = with_distractors(views, corpus.distractors, random)
     return (swap_values(view, corpus.swap, random) for view in views) if corpus.swap else views
 
 

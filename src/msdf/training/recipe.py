@@ -23,8 +23,6 @@ class Corpus(Strict):
     limit: PositiveInt | None = None
     focused: bool = False
     """Give each turn only the facts that it uses, as a turn over a user's table gets."""
-    distractors: int = Field(default=0, ge=0)
-    """With `focused`, mix up to this many other dialogs' facts into most turns, as further columns."""
     swap: float = Field(default=0, ge=0, le=1)
     """The share of copied values to replace with random ones, so that the model can't learn them by heart."""
     persona_filter: bool = False
