@@ -5,6 +5,7 @@ import os
 import string
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 
@@ -94,3 +95,14 @@ def run(*arguments, stdin=b"", **environment):
     stdin = stdin.encode() if isinstance(stdin, str) else stdin
     done = subprocess.run(command, input=stdin, capture_output=True, env=os.environ | environment, timeout=600)
     return subprocess.CompletedProcess(command, done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+@contextmanager
+def serving(*options):
+    """`msdf serve` on a free port: its process and its address."""
+    command = [sys.executable, "-m", "msdf", "serve", "--port", "0", *map(str, options)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server:
+        try:
+            yield server, next(line for line in server.stderr if line.startswith("Serving on")).split()[-1]
+        finally:
+            server.kill()

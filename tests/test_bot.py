@@ -104,5 +104,6 @@ def test_a_damaged_model_folder_names_the_file(tmp_path, name, content, cause):
 
 def test_the_starter_is_within_its_size_limits():
     sizes = [path.stat().st_size for path in STARTER.rglob("*") if path.is_file()]
-    assert sum(sizes) < 45e6
+    assert sum(sizes) < 60e6
+    assert max(sizes) < 50e6
     assert all(path.stat().st_size < 1e6 for path in STARTER.rglob("*.onnx"))  # graphs hold no weights

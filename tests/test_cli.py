@@ -38,7 +38,9 @@ def test_pipes_and_arguments_work_where_the_locale_isnt_utf8(starter, encoding):
     options = ["--knowledge", EXAMPLES / "cars.csv", "--persona", "我是咖啡师", "--profile", "姓名=林一", "--seed", 3]
     done = run("chat", *options, stdin="\r\n".join(lines).encode(encoding), **NOT_UTF8)
     assert done.stdout.splitlines() == [chat.say(line).text for line in lines]
-    assert done.stderr == "Loaded 25 facts about 5 things.\n"
+    assert (
+        done.stderr == f"Loaded {EXAMPLES / 'cars.csv'}: 25 facts about 5 things (价格、座位数、续航、颜色、上市日期)\n"
+    )
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
@@ -87,6 +89,11 @@ def test_evaluate_scores_every_bot_turn_and_compare_tests_two_systems(tmp_path):
         "recommendation": 4,
     }
     assert summary["intervals"]["f1"][0] < summary["f1"] < summary["intervals"]["f1"][1]
+    assert (0 < summary["right_fact"] <= 1, summary["unsupported"], sum(summary["kinds"].values())) == (
+        True,
+        0,
+        pytest.approx(1),
+    )
     noise = ["--temperature", 9, "--top-k", 0, "--pool", 1, "--no-grounding"]
     assert "|pool:1|temperature:9.0|" in run("evaluate", DIALOGS, *noise, "--output", tmp_path / "b.jsonl").stdout
     result = json.loads(run("compare", tmp_path / "a.jsonl", tmp_path / "b.jsonl", "--json").stdout)["f1"]
@@ -109,6 +116,7 @@ def test_score_counts_an_empty_reply_and_splits_words_itself(tmp_path):
         (["reply", DIALOGS, "--output", DIALOGS], "is an input file too"),
         (["chat", "--model", "./lost"], "no such model folder"),
         (["chat", "--profile", "林一"], "expected KEY=VALUE"),
+        (["chat", "--knowledge", EXAMPLES / "cars.csv", "--exclude", "成本"], "no column is named 成本"),
         (["chat", "--top-p", "0"], "top_p"),
         (["score", DIALOGS, EXAMPLES / "cars.csv"], "must pair up"),
         (["train", DIALOGS], "not valid TOML"),

@@ -1,65 +1,22 @@
-"""Which facts a turn finds, and which candidates it rejects."""
+"""Which candidates a turn rejects."""
 
 import pytest
 from support import EXAMPLES, dialog
 
 from msdf import Knowledge
-from msdf.knowledge.finding import find
+from msdf.knowledge.search import find
 from msdf.selection.grounding import Grounding
 
 CARS = Knowledge(EXAMPLES / "cars.csv")
-NOTES = Knowledge([["", "可以开发票吗？", "可以，下单时填写抬头。"], "本店每周一休息。", "会员生日当天享受八折。"])
 
 
-def fault(text, whole, knowledge=None):
-    finding = find(whole, knowledge)
-    return Grounding(whole.model_copy(update={"knowledge": finding.facts}), finding).fault(text)
+@pytest.fixture
+def fault(starter):
+    def fault(text, whole, knowledge=None):
+        finding = find(whole, knowledge, starter.matcher)
+        return Grounding(whole.model_copy(update={"knowledge": finding.facts}), finding, starter.matcher).fault(text)
 
-
-@pytest.mark.parametrize(
-    ("turns", "values"),
-    [
-        (["远山七号的价格是多少？"], ["23.8万元"]),
-        (["请问 ÉLAN ＧＴ 什么颜色"], ["赛道红"]),
-        (["云雀s3pro续航"], ["560公里"]),
-        (["远山的续航是多少"], ["610公里"]),
-        (["远山七好的续航是多少"], ["610公里"]),
-        (["小满的价格和颜色分别是什么？"], ["6.99万元", "樱花粉"]),
-        (["哪款车是石墨灰的？"], ["石墨灰"]),
-        (["小满和远山七号的续航是多少"], ["260公里", "610公里"]),
-        (["小满的价格是多少", "是6.99万元。", "那它有几个座位？"], ["4"]),
-        (["小满的价格是多少", "是6.99万元。", "那远山七号呢？"], ["23.8万元"]),
-        (["云雀的颜色是什么", "你问的是哪一个：云雀 S1、云雀 S3 Pro？", "S1"], ["珍珠白"]),
-    ],
-)
-def test_the_facts_asked_for_are_found(turns, values):
-    assert [group[0].value for group in find(dialog(*turns), CARS).asked] == values
-
-
-@pytest.mark.parametrize(
-    "turns", [["飞鹰的价格是多少？"], ["云雀 S2的价格是多少"], ["小满的价格是多少", "是6.99万元。", "飞鹰的价格呢？"]]
-)
-def test_a_missing_thing_is_never_answered_from_another_row(starter, turns):
-    (reply,) = starter.reply([dialog(*turns)], knowledge=CARS, seed=0)
-    assert (reply.kind, reply.facts) == ("abstained", [])
-
-
-@pytest.mark.parametrize("text", ["你好", "你喜欢什么颜色？", "谢谢", "在吗？"])
-def test_small_talk_needs_no_fact(text):
-    finding = find(dialog("小满的价格是多少", "是6.99万元。", text), CARS)
-    assert not (finding.asked or finding.missing or finding.choices)
-
-
-def test_several_rows_that_fit_are_asked_about(starter):
-    reply = starter.chat(CARS).say("云雀的续航是多少？")
-    assert (reply.kind, reply.text) == ("clarified", "你问的是哪一个：云雀 S1、云雀 S3 Pro？")
-
-
-def test_stored_answers_and_notes(starter):
-    chat = starter.chat(NOTES, seed=0)
-    stored = chat.say("能不能开发票")
-    assert (stored.kind, stored.text) == ("quoted", "可以，下单时填写抬头。")
-    assert "每周一休息" in chat.say("哪天休息？").text
+    return fault
 
 
 @pytest.mark.parametrize(
@@ -79,11 +36,13 @@ def test_stored_answers_and_notes(starter):
         ("小满的价格是5万元吗", "是的，价格是6.99万元。", "says yes"),
         ("小满的价格和续航是多少", "价格是260公里，续航是6.99万元。", "doesn't say"),
         ("小满和远山七号的续航是多少", "小满的续航是610公里，远山七号的续航是260公里。", "doesn't say"),
+        ("小满能跑多远", "是260公里。", "doesn't say"),
+        ("你好", "你好，本店全场包邮哦。", "no source promises"),
         ("你好", "我今年25岁。", "no source has the figure"),
         ("你好", "我有一点累，十分想睡。", None),
     ],
 )
-def test_answers_from_a_table(question, text, reason):
+def test_answers_from_a_table(fault, question, text, reason):
     found = fault(text, dialog(question), CARS)
     assert found is None if reason is None else reason in found
 
@@ -95,10 +54,37 @@ def test_answers_from_a_table(question, text, reason):
         ("林一的评分是7.9。", "wrong thing"),
         ("推荐你看《江雨南》。", "no source has the name"),
         ("主演是Lin Yii。", "no source has the name"),
+        ("导演是张艺谋。", "no source has the name"),
+        ("好的，正在为你播放。", "claims an action"),
+        ("已经帮您预订好了。", "claims an action"),
+        ("你是天蝎座，一定会喜欢的。", "says of the user"),
+        ("你是天蝎座吗？", None),
+        ("这部片子有字幕。", "reverses"),
         ("你最近看过什么电影吗？", "repeats an earlier"),
     ],
 )
-def test_talk_toward_a_goal(text, reason):
-    knowledge = [["江南雨", "评分", "7.9"], ["江南雨", "票房", "3181.0万"], ["林一", "外文名", "Lin Yi"]]
+def test_talk_toward_a_goal(fault, text, reason):
+    knowledge = [
+        ["江南雨", "评分", "7.9"],
+        ["江南雨", "票房", "3181.0万"],
+        ["江南雨", "字幕", "无"],
+        ["林一", "外文名", "Lin Yi"],
+    ]
     found = fault(text, dialog("你最近看过什么电影吗？", "没有", knowledge=knowledge, goals=["江南雨→林一"]))
+    assert found is None if reason is None else reason in found
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "reason"),
+    [
+        ("你是做什么的？", "我是咖啡师，你呢？", None),
+        ("你是做什么的？", "我还在找工作呢。", "doesn't say"),
+        ("今天真热", "是啊，我不喜欢爬山。", "contradicts"),
+        ("今天真热", "是啊，我是一名护士。", "contradicts"),
+        ("今天真热", "我叫林小雨。", "takes the user's"),
+        ("今天真热", "是啊，我都不想去爬山了。", None),
+    ],
+)
+def test_a_persona_is_kept(fault, question, text, reason):
+    found = fault(text, dialog(question, persona=["我是一名咖啡师", "我喜欢爬山"], profile={"姓名": "林小雨"}))
     assert found is None if reason is None else reason in found

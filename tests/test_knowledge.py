@@ -154,6 +154,17 @@ def test_what_is_hidden_is_never_loaded_and_merged_cells_are(tmp_path):
     assert saved(book, tmp_path) == [("龙井", "产地", "杭州"), ("径山", "产地", "杭州"), ("点心", "价格", "9")]
 
 
+def test_an_excluded_column_is_nowhere_not_even_in_a_name(tmp_path):
+    (tmp_path / "a.csv").write_text("名称,Cost(元),售价\nT恤,21,59\nT恤,34,69\n", encoding="utf-8")
+    facts = Knowledge([tmp_path / "a.csv", ("帽子", "cost", "8")], exclude="COST").facts
+    assert facts == [("T恤（59）", "售价", "59"), ("T恤（69）", "售价", "69")]
+
+
+def test_a_scale_in_a_header_is_no_unit(read):
+    facts = read("a.csv", "名称,评分(1-5),口味(满分10),油耗(L/100km)\n小满,4,9,6\n")
+    assert [fact.value for fact in facts] == ["4", "9", "6L/100km"]
+
+
 def test_a_formula_with_no_saved_value_is_named(tmp_path):
     with pytest.raises(InputError, match="Sheet!B2 is a formula"):
         saved(workbook([["名称", "价格"], ["龙井", "=1+1"]])[0], tmp_path)

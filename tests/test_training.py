@@ -230,6 +230,20 @@ def test_a_run_that_failed_on_its_data_starts_once_the_file_is_mended(tmp_path):
     assert weights(train(recipe(tmp_path / "out", data=tmp_path)))
 
 
+def test_a_matcher_learns_wordings_and_the_bot_then_uses_it(tmp_path, copier):
+    (tmp_path / "wordings.toml").write_text(
+        'columns = [["密码", "K7", "芝麻开门"], ["编号", "A2", "排行老几"]]\n'
+        'persona = [["我喜欢爬山", "你有什么爱好"]]\ntopics = [["几点开门 何时营业", ""]]\n'
+        'talk = "你好 谢谢"\nnames = "甲乙丙 丁东南"\npointers = "它"\nshared = {}\n',
+        encoding="utf-8",
+    )
+    stage = {"network": "matcher", "train": [{"path": "wordings.toml", "limit": 2000}], "steps": 80, "batch_size": 16}
+    settings = {"start": str(copier), "generator": {}, "matcher": {"preset": "tiny"}, "export": True}
+    bot = Bot.load(train(recipe(tmp_path / "model", data=tmp_path, stages=[stage], **settings)))
+    chat = bot.chat([["甲乙丙", "密码", "K7F3"], ["甲乙丙", "编号", "A2B9"]], seed=0)
+    assert [chat.say(text).facts[0].value for text in ("甲乙丙芝麻开门", "甲乙丙排行老几")] == ["K7F3", "A2B9"]
+
+
 def test_one_command_teaches_the_starter_a_way_of_speaking(tmp_path, starter):
     done = run("finetune", EXAMPLES / "dialogs.jsonl", "--output", tmp_path / "mine", "--epochs", 15)
     assert (done.returncode, Path(done.stdout.strip())) == (0, tmp_path / "mine"), done.stderr

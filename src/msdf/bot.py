@@ -14,18 +14,21 @@ from msdf.dialog import Candidate, Dialog, Message, Reply
 from msdf.errors import InputError, validated
 from msdf.folder import ModelFolder
 from msdf.knowledge.base import Knowledge, KnowledgeItem
-from msdf.knowledge.finding import Finding, find
+from msdf.knowledge.finding import Finding
+from msdf.knowledge.matching import Matcher
+from msdf.knowledge.search import find
 from msdf.runtime.decoding import sample_pool
 from msdf.runtime.engine import EngineName, open_engine
 from msdf.selection import plain
+from msdf.selection.claims import ACTION
 from msdf.selection.grounding import Grounding, malformed
 from msdf.selection.ranking import Ranker
 from msdf.text.corrections import correct, tidy
 from msdf.text.layout import Layout
 
 AnyKnowledge = Knowledge | str | Path | Iterable[KnowledgeItem]
-# Where the generator has to pick the column, this share of the pool must pick the same one.
-_SURE_SHARE = 0.5
+# The generator seldom copies more characters than this without a slip, so longer values are quoted at once.
+_LONGEST_GENERATED = 80
 
 
 class Bot:
@@ -35,6 +38,7 @@ class Bot:
         self.engine = open_engine(folder, engine, threads)
         self.layout = Layout(folder.generator.tokenizer, config.limits, config.sources)
         self.ranker = Ranker(folder, self.engine)
+        self.matcher = Matcher(folder.matcher, threads)
 
     @classmethod
     def load(
@@ -74,6 +78,11 @@ class Bot:
         shared, settings = _indexed(knowledge), self.decoding(**decoding)
         return [self.turn(dialog.unanswered(), shared, seed, settings) for dialog in parsed]
 
+    def prepare(self, knowledge: Knowledge) -> None:
+        """Load and index now what the first questions would otherwise wait for."""
+        knowledge.prepare(self.matcher)
+        self.turn(Dialog(messages=[]), None, 0, self.decoding())
+
     def decoding(self, **changes: Any) -> Decoding:
         """The model's own settings, with those changes that aren't None."""
         given = {key: value for key, value in changes.items() if value is not None}
@@ -81,41 +90,48 @@ class Bot:
 
     def turn(self, dialog: Dialog, knowledge: Knowledge | None, seed: int | None, decoding: Decoding) -> Reply:
         if decoding.grounding:
-            finding = find(dialog, knowledge)
+            finding = find(dialog, knowledge, self.matcher)
         else:
-            finding = Finding(dialog.knowledge + (knowledge.facts if knowledge else []))
-        if finding.choices:
-            return plain.clarified(dialog, finding.choices)
-        if finding.stored_answer:
-            return plain.quoted([finding.stored_answer])
-        if finding.missing:
-            return plain.abstained(dialog)
+            finding = Finding("talk", dialog.knowledge + (knowledge.facts if knowledge else []))
+        match finding.mode:
+            case "clarify":
+                return plain.clarified(dialog, finding.choices)
+            case "missing" | "no match":
+                return plain.abstained(dialog, finding.mode)
+            case "recommend":
+                return plain.recommended(finding.facts)
+            case "quote":
+                return plain.quoted(finding.facts)
+            case "lookup" if sum(len(fact.value) for fact in finding.facts) > _LONGEST_GENERATED:
+                return plain.quoted(finding.facts)
+            case "lookup":  # the facts are settled, so the rest could only lead the generator astray
+                dialog = Dialog(messages=dialog.messages[-1:], knowledge=finding.facts)
+            case "talk":
+                dialog = dialog.model_copy(update={"knowledge": finding.facts})
+        return self._generate(dialog, finding, decoding, _random(seed, dialog))
 
-        dialog = dialog.model_copy(update={"knowledge": finding.facts})
-        if finding.lookup:  # the facts are settled, so the rest could only lead the generator astray
-            dialog = Dialog(messages=dialog.messages[-1:], knowledge=finding.facts)
-        grounding, random = Grounding(dialog, finding), _random(seed, dialog)
-        candidates: list[Candidate] = []
-        for _ in range(1 if finding.asked else 2):  # small talk gets a second pool
+    def _generate(self, dialog: Dialog, finding: Finding, decoding: Decoding, random: np.random.Generator) -> Reply:
+        """The best candidate that passes. With none, the facts are quoted, or small talk gets a second pool."""
+        grounding = Grounding(dialog, finding, self.matcher)
+        required = [finding.about_bot] if finding.about_bot else [group[0] for group in finding.asked]
+        rejected: list[Candidate] = []
+        for _ in range(1 if required else 2):
             pool, faults = self._sample(dialog, decoding, random)
             if decoding.grounding:
                 faults = {text: fault or grounding.fault(text) for text, fault in faults.items()}
-            passed = [text for text, fault in faults.items() if not fault]
-            scores = self.ranker.scores(dialog, passed, pool, decoding)
-            ranked = sorted(zip(passed, scores, strict=True), key=lambda pair: -pair[1])
-            rejected = [Candidate(text=text, rejected=fault) for text, fault in faults.items() if fault]
-            candidates = [Candidate(text=text, score=score) for text, score in ranked] + rejected + candidates
-            if ranked:
-                break
-        chosen = grounding.agreed(pool, _SURE_SHARE)
-        if chosen is not None and not chosen:
-            return plain.abstained(dialog, candidates)
-        for text, _ in ranked:
-            if chosen is None or chosen[0] in grounding.facts_in(text):
-                return Reply(text=text, kind="generated", facts=grounding.facts_in(text), candidates=candidates)
-        if finding.asked:
-            return plain.quoted(chosen or [group[0] for group in finding.asked], candidates)
-        return plain.abstained(dialog, candidates)
+            rejected += [Candidate(text=text, rejected=fault) for text, fault in faults.items() if fault]
+            if passed := [text for text, fault in faults.items() if not fault]:
+                scores = self.ranker.scores(dialog, passed, pool, decoding)
+                ranked = sorted(zip(passed, scores, strict=True), key=lambda pair: -pair[1])
+                best, candidates = ranked[0][0], [Candidate(text=text, score=score) for text, score in ranked]
+                return Reply(
+                    text=best, kind="generated", facts=grounding.facts_in(best), candidates=candidates + rejected
+                )
+        if required:
+            return plain.quoted(required, rejected)
+        return plain.abstained(
+            dialog, "action" if any(c.rejected == ACTION for c in rejected) else "no reply", rejected
+        )
 
     def _sample(
         self, dialog: Dialog, decoding: Decoding, random: np.random.Generator

@@ -97,6 +97,12 @@ class SelectorConfig(NetworkConfig):
         return list(SOURCES) if self.placeholders else ["history"]
 
 
+class MatcherConfig(NetworkConfig):
+    longest: int = Field(default=64, ge=8)
+    """Tokens that it reads of one text."""
+    frozen_layers: int = Field(default=0, ge=0)
+
+
 class Decoding(Strict):
     """How a turn samples its pool and picks from it."""
 

@@ -90,6 +90,16 @@ class Dialog(BaseModel):
         """Without a last message of the bot's, which is the reference for the reply that is wanted."""
         return self.before(-1) if self.messages and self.messages[-1].role == "assistant" else self
 
+    def within(self, shared: "Dialog") -> "Dialog":
+        """With the shared persona and profile added, and the shared goals and situation where it has none."""
+        merged = {
+            "persona": shared.persona + self.persona,
+            "profile": shared.profile | self.profile,
+            "goals": self.goals or shared.goals,
+            "situation": self.situation or shared.situation,
+        }
+        return self.model_copy(update=merged)
+
     def bot_turns(self, start: int = 0) -> Iterator[tuple["Dialog", Message]]:
         """Each bot message from `start` on, with the dialog that led to it."""
         for index, message in enumerate(self.messages[start:], start):

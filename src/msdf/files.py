@@ -74,7 +74,7 @@ def read_lines(path: Path) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+def parse_json(text: str | bytes, path: Path, first_line: int = 1) -> Any:
     """Parse JSON that starts on `first_line` of a file. Deep nesting and broken escapes are refused."""
     try:
         return pydantic_core.from_json(text)

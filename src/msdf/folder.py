@@ -1,7 +1,8 @@
 """A model folder on disk. It holds JSON, safetensors and ONNX graphs only, so loading one runs no code.
 
 model.json                 format version and decoding defaults
-generator/, selector/      config.json, tokenizer.json, weights.safetensors, and graphs that hold no weights
+generator/                 config.json, tokenizer.json, weights.safetensors, and graphs that hold no weights
+selector/, matcher/        the same, where the model has them
 """
 
 from dataclasses import dataclass
@@ -12,10 +13,11 @@ from typing import Generic, Self, TypeVar
 import numpy as np
 import safetensors.numpy
 
-from msdf.config import Decoding, GeneratorConfig, NetworkConfig, SelectorConfig
+from msdf.config import Decoding, GeneratorConfig, MatcherConfig, NetworkConfig, SelectorConfig
 from msdf.dialog import Strict
 from msdf.errors import InputError, Model, validated
 from msdf.files import parse_json, read_text, write_text
+from msdf.int8 import SCALE, as_floats
 from msdf.text.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
@@ -30,6 +32,7 @@ class Manifest(Strict):
     version: int = FORMAT_VERSION
     decoding: Decoding = Decoding()
     selector: bool = False
+    matcher: bool = False
 
     def save(self, folder: Path) -> None:
         write_text(folder / MANIFEST, self.model_dump_json(indent=2) + "\n")
@@ -48,6 +51,11 @@ class NetworkFiles(Generic[Config]):
             raise InputError(f"{self.path / TOKENIZER}: not a tokenizer: {error}") from None
 
     def weights(self) -> dict[str, np.ndarray]:
+        stored = self.stored()
+        return {name: as_floats(stored, name) for name in stored if not name.endswith(SCALE)}
+
+    def stored(self) -> dict[str, np.ndarray]:
+        """In fp16, or as int8 matrices with their scales."""
         try:
             return safetensors.numpy.load_file(self.path / WEIGHTS)
         except safetensors.SafetensorError as error:
@@ -60,6 +68,7 @@ class ModelFolder:
     decoding: Decoding
     generator: NetworkFiles[GeneratorConfig]
     selector: NetworkFiles[SelectorConfig] | None
+    matcher: NetworkFiles[MatcherConfig] | None
 
     @classmethod
     def open(cls, name: str | Path | None = None) -> Self:
@@ -68,11 +77,13 @@ class ModelFolder:
         if not (path / MANIFEST).is_file():
             raise InputError(f"{path}: not a model folder: it has no {MANIFEST}")
         manifest = _read(path / MANIFEST, Manifest)
-        generator = NetworkFiles(path / "generator", _read(path / "generator" / CONFIG, GeneratorConfig))
-        selector = None
-        if manifest.selector:
-            selector = NetworkFiles(path / "selector", _read(path / "selector" / CONFIG, SelectorConfig))
-        return cls(path, manifest.decoding, generator, selector)
+
+        def network(name: str, kind: type[Config]) -> NetworkFiles[Config]:
+            return NetworkFiles(path / name, _read(path / name / CONFIG, kind))
+
+        selector = network("selector", SelectorConfig) if manifest.selector else None
+        matcher = network("matcher", MatcherConfig) if manifest.matcher else None
+        return cls(path, manifest.decoding, network("generator", GeneratorConfig), selector, matcher)
 
 
 def _read(path: Path, kind: type[Model]) -> Model:
@@ -94,6 +105,7 @@ def _locate(name: str | Path | None) -> Path:
     import huggingface_hub
 
     try:
-        return Path(huggingface_hub.snapshot_download(name, allow_patterns=[MANIFEST, "generator/*", "selector/*"]))
+        parts = [MANIFEST, "generator/*", "selector/*", "matcher/*"]
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=parts))
     except Exception as error:  # the hub's errors share no base with those of its HTTP client
         raise InputError(f"{name}: no such model folder, and the hub didn't give it ({type(error).__name__})") from None

@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 from msdf import __version__
-from msdf.cli import scoring, talking, training
+from msdf.cli import scoring, serving, talking, training
 from msdf.cli.display import note
 from msdf.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(talking.chat, talking.reply),
+    *(talking.chat, talking.reply, serving.serve),
     *(scoring.score, scoring.evaluate, scoring.compare),
     *(training.train, training.finetune, training.reproduce),
 ):

@@ -23,6 +23,7 @@ _TUNING = "Decoding (the model has its own defaults)"
 KnowledgeFiles = Annotated[
     list[Path] | None, Option(help="A table, triples, questions and answers, or notes. Repeatable.")
 ]
+Exclude = Annotated[list[str] | None, Option(help="A column of the knowledge to leave out. Repeatable.")]
 Persona = Annotated[list[str] | None, Option(help="A sentence about the bot, or a .txt file of them. Repeatable.")]
 Profile = Annotated[
     list[str] | None, Option(help="About the user: KEY=VALUE, a JSON object or a .json file. Repeatable.")
@@ -53,12 +54,12 @@ def load_bot(context: Context) -> "tuple[Bot, Decoding]":
     return bot, bot.decoding(**{key: given.get(key) for key in Decoding.model_fields})
 
 
-def load_knowledge(files: Sequence[Path] | None) -> "Knowledge":
+def load_knowledge(files: Sequence[Path] | None, exclude: Sequence[str] | None) -> "Knowledge":
     from msdf.knowledge.base import Knowledge
 
-    knowledge = Knowledge(files or ())
-    if files:
-        note(f"Loaded {knowledge.summary()}.")
+    knowledge = Knowledge(files or (), map(text, exclude or ()))
+    for line in knowledge.summary():
+        note(f"Loaded {line}")
     return knowledge
 
 

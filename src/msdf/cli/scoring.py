@@ -1,12 +1,13 @@
 """`msdf score`, `msdf evaluate` and `msdf compare`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Context, Option
 
 from msdf.cli import options
 from msdf.cli.display import LABELS, emit, figure, table, tracked
+from msdf.dialog import Kind
 from msdf.errors import InputError
 from msdf.files import json_line, read_lines
 
@@ -45,6 +46,7 @@ def evaluate(
     context: Context,
     files: Annotated[list[Path], Argument(help="Corpora with the bot's true replies.")],
     knowledge: options.KnowledgeFiles = None,
+    exclude: options.Exclude = None,
     limit: Annotated[int | None, Option(min=1, help="Score only the first turns of each file.")] = None,
     output: Annotated[Path | None, Option(help="Keep the replies in this file, for `msdf compare`.")] = None,
     json: options.Json = False,
@@ -66,7 +68,10 @@ def evaluate(
     from msdf.evaluation.report import Report
 
     options.check_output(output, [*files, *(knowledge or ())])
-    cases, facts = [case for file in files for case in read_cases(file, limit)], options.load_knowledge(knowledge)
+    cases, facts = (
+        [case for file in files for case in read_cases(file, limit)],
+        options.load_knowledge(knowledge, exclude),
+    )
     bot, decoding = options.load_bot(context)
     answers = answer_cases(bot, tracked(cases, "Replying"), decoding, seed, facts)
     if output:
@@ -82,7 +87,11 @@ def _summary_lines(summary: dict[str, Any]) -> list[str]:
         figures = [figure(name, own[name], own["intervals"].get(name, ())) for name in (*names, "reference_distinct2")]
         rows.append([skill, str(own["turns"]), *figures])
     total = figure("score", summary["score"], summary["intervals"]["score"])
-    return [*table(rows), f"SCORE {total}. Brackets hold 95% intervals.", summary["signature"]]
+    shares = [["skill", "right fact", "unsupported", *get_args(Kind)]]
+    for skill, own in summary["skills"].items():
+        values = own["right_fact"], own["unsupported"], *(own["kinds"].get(kind, 0) for kind in get_args(Kind))
+        shares.append([skill, *("-" if value is None else f"{value:.1%}" for value in values)])
+    return [*table(rows), "", *table(shares), "", f"SCORE {total}. Brackets hold 95% intervals.", summary["signature"]]
 
 
 def compare(

@@ -12,13 +12,14 @@ from typer import Argument, Context, Option
 from msdf.cli import options
 from msdf.cli.display import emit, note, tracked
 from msdf.corpora import read_dialogs
-from msdf.dialog import Dialog, Reply
+from msdf.dialog import Reply
 from msdf.files import piped_lines
 
 
 def chat(
     context: Context,
     knowledge: options.KnowledgeFiles = None,
+    exclude: options.Exclude = None,
     persona: options.Persona = None,
     profile: options.Profile = None,
     goal: options.Goal = None,
@@ -40,7 +41,7 @@ def chat(
     """Talk in the terminal. On piped input, answer each line."""
     from msdf.bot import Chat
 
-    dialog, facts = options.setting(persona, profile, goal, situation), options.load_knowledge(knowledge)
+    dialog, facts = options.setting(persona, profile, goal, situation), options.load_knowledge(knowledge, exclude)
     bot, decoding = options.load_bot(context)
     conversation = Chat(bot, dialog, facts, seed, decoding)
     typing = sys.stdin.isatty()
@@ -67,6 +68,7 @@ def reply(
     context: Context,
     file: Annotated[Path, Argument(help="Dialogs in any supported format, or - for standard input.")],
     knowledge: options.KnowledgeFiles = None,
+    exclude: options.Exclude = None,
     persona: options.Persona = None,
     profile: options.Profile = None,
     goal: options.Goal = None,
@@ -88,22 +90,11 @@ def reply(
 ) -> None:
     """Answer each sample in a file, one reply a line, in order."""
     options.check_output(output, [file, *(knowledge or ())])
-    shared, facts = options.setting(persona, profile, goal, situation), options.load_knowledge(knowledge)
-    dialogs = [_within(shared, dialog.unanswered()) for dialog in read_dialogs(file)]
+    shared, facts = options.setting(persona, profile, goal, situation), options.load_knowledge(knowledge, exclude)
+    dialogs = [dialog.unanswered().within(shared) for dialog in read_dialogs(file)]
     bot, decoding = options.load_bot(context)
     pending = dialogs if sys.stdout.isatty() and not output else tracked(dialogs, "Replying")
     emit((_line(bot.turn(dialog, facts, seed, decoding), json, segmented) for dialog in pending), output)
-
-
-def _within(shared: Dialog, dialog: Dialog) -> Dialog:
-    """The options add to a sample's persona and profile, and fill in goals and a situation where it has none."""
-    merged = {
-        "persona": shared.persona + dialog.persona,
-        "profile": shared.profile | dialog.profile,
-        "goals": dialog.goals or shared.goals,
-        "situation": dialog.situation or shared.situation,
-    }
-    return dialog.model_copy(update=merged)
 
 
 def _line(answer: Reply, json: bool, segmented: bool = False) -> str:

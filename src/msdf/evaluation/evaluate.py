@@ -17,7 +17,7 @@ def answer_cases(
 ) -> list[Answer]:
     settings = signature(bot, decoding, seed)
     replies = ((case, bot.turn(case.dialog, knowledge, seed, decoding)) for case in cases)
-    return [case.answered(reply.text, reply.kind, settings) for case, reply in replies]
+    return [case.answered(reply.text, reply.kind, settings, reply.facts) for case, reply in replies]
 
 
 def signature(bot: Bot, decoding: Decoding, seed: int) -> str:
@@ -28,6 +28,7 @@ def signature(bot: Bot, decoding: Decoding, seed: int) -> str:
         "msdf": __version__,
         "generator": fingerprint(folder.generator.path / WEIGHTS)[:8],
         "selector": fingerprint(folder.selector.path / WEIGHTS)[:8] if folder.selector and selects else False,
+        "matcher": decoding.grounding and fingerprint(bot.matcher.files.path / WEIGHTS)[:8],
         "masks": config.masks,
         "cues": config.cues,
         "engine": bot.engine.name,

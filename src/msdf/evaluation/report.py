@@ -59,7 +59,7 @@ class Report:
                 **metrics.score(said, wanted),
                 "reference_distinct2": metrics.distinct(wanted, 2),
                 "intervals": _intervals(samples),
-                "kinds": {kind: count / len(own) for kind, count in Counter(a.kind for a in own).most_common()},
+                **_grounding(own),
             }
         mean = {name: np.mean([skill[name] for skill in self.skill_samples.values()], 0) for name in metrics.SUMMED}
         # The paper calls SCORE an average, but only this sum gives its Table 2.
@@ -73,6 +73,7 @@ class Report:
             **{name: float(samples[0]) for name, samples in self.samples.items()},
             **{name: float(np.mean([skill[name] for skill in self.skills.values()])) for name in pooled},
             "intervals": _intervals(self.samples),
+            **_grounding(self.answers),
             "skills": self.skills,
             "signature": self.answers[0].signature,
         }
@@ -90,6 +91,15 @@ class Report:
             as_far = np.sum(np.abs(differences[1:] - value) >= abs(value))
             results[name] = {"difference": value, "interval": [low, high], "p": float((as_far + 1) / (RESAMPLES + 1))}
         return results
+
+
+def _grounding(answers: Sequence[Answer]) -> dict[str, Any]:
+    judged = [answer.right_fact for answer in answers if answer.right_fact is not None]
+    return {
+        "right_fact": sum(judged) / len(judged) if judged else None,
+        "unsupported": sum(answer.unsupported for answer in answers) / len(answers),
+        "kinds": {kind: count / len(answers) for kind, count in Counter(a.kind for a in answers).most_common()},
+    }
 
 
 def _intervals(samples: Samples) -> dict[str, list[float]]:

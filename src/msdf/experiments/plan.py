@@ -8,7 +8,7 @@ from msdf.errors import InputError
 from msdf.training.recipe import Pretrained, Recipe, Stage, load_recipe
 
 SKILLS = ("knowledge", "recommendation", "persona")
-MINUTES = {"small": 16.0, "paper": 24 * 60.0}
+MINUTES = {"small": 26.0, "paper": 24 * 60.0}
 # Shares of a row's time: the two phases of pre-training, and each skill's fine-tuning.
 PHASES, FINE_TUNING = (0.15, 0.10), 0.25
 # The selector is trained once a skill, on top of the rows' time, and every row that has one shares it.

@@ -1,44 +1,40 @@
 """Find the sentence, or the stored question, that is closest to a question."""
 
-import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from msdf.dialog import Fact
-from msdf.text.cues import pairs
-from msdf.text.wording import content, fold
+from msdf.knowledge.index import TextIndex
+from msdf.knowledge.matching import Matcher
+from msdf.text.wording import content, fold_all
 
-
-def _terms(text: str) -> set[str]:
-    """Characters and their pairs, or whole Latin words."""
-    parts = content(fold(text))
-    return {term for part in parts for term in ([part] if part.isascii() else (*part, *pairs(part)))}
+# Up to this many passages, all are compared by meaning. Past it, only those that share the most characters.
+_ALL_BY_MEANING, _SHORTLIST = 3000, 12
+_SHARED_WORDS = 0.3
 
 
 class Passages:
     def __init__(self, facts: Sequence[Fact]) -> None:
         self._facts = facts
-        self._postings: dict[str, list[int]] = defaultdict(list)
-        for number, fact in enumerate(facts):
-            for term in _terms(fact.predicate or fact.value):
-                self._postings[term].append(number)
+        self._texts = fold_all([fact.predicate or fact.value for fact in facts])
+        self._index = TextIndex(self._texts)
+        self._vectors: dict[Matcher, np.ndarray] = {}
 
-    def search(self, question: str, count: int) -> list[tuple[float, Fact]]:
-        """The best matches, each with the share of the question that it covers. Rare terms weigh more."""
-        terms = sorted(_terms(question))
-        covered: Counter[int] = Counter()
-        for term in terms:
-            covered.update(dict.fromkeys(self._postings.get(term, ()), self._weight(term)))
-        total = sum(map(self._weight, terms))
-        found = []
-        for number, weight in covered.most_common(8 * count):
-            fact, share = self._facts[number], weight / total
-            if fact.predicate:  # a stored question must be covered too
-                share = 2 * weight / (total + sum(map(self._weight, sorted(_terms(fact.predicate)))))
-            found.append((share, fact))
-        return sorted(found, key=lambda match: -match[0])[:count]
+    def by_words(self, question: str, count: int) -> list[Fact]:
+        return [self._facts[number] for number in self._index.near(content(question), count)]
 
-    def _weight(self, term: str) -> float:
-        # A term that no passage has may be a name that is missing, so it counts as one of the rarest.
-        weight = math.log(1 + len(self._facts) / len(self._postings.get(term, "?")))
-        return weight if len(term) == 1 or term in self._postings else weight / 3
+    def closest(self, question: str, matcher: Matcher) -> tuple[float, Fact] | None:
+        """With its score: the cosine, and a little for the share of the question's characters that it has."""
+        if 0 < len(self._facts) <= _ALL_BY_MEANING:
+            if matcher not in self._vectors:
+                self._vectors[matcher] = matcher.vectors(self._texts)
+            shares, numbers = self._index.near(content(question), len(self._facts)), [*range(len(self._facts))]
+            scores = self._vectors[matcher] @ matcher.read(question).vector
+        elif shares := self._index.near(content(question), _SHORTLIST):
+            numbers = list(shares)
+            scores = matcher.closeness(question, [self._texts[number] for number in numbers])
+        else:
+            return None
+        scores = scores + _SHARED_WORDS * np.array([shares.get(number, 0) for number in numbers])
+        return float(scores.max()), self._facts[numbers[scores.argmax()]]

@@ -11,39 +11,43 @@ from typing import Any
 from msdf.dialog import Fact
 from msdf.errors import InputError
 from msdf.files import parse_json, read_text
-from msdf.knowledge.tables import Grid, table_facts
+from msdf.knowledge.tables import Excluded, Grid, table_facts
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".json", ".txt", ".md")
-MAX_FILE_BYTES = 200 << 20
+MAX_FILE_BYTES, MAX_UNPACKED_BYTES = 200 << 20, 500 << 20
 _SENTENCE = re.compile(r".+?(?:[。！？!?]+[”」』）)]*|\.(?=\s+[A-Z])|$)")
 _QUESTION_THEN_ANSWER = re.compile(
     r"^\s*(?:问|Q)\d*[:：]\s*(.+)\n\s*(?:答|A)\d*[:：]\s*(.+)", re.MULTILINE | re.IGNORECASE
 )
 
 
-def read_facts(path: Path) -> list[Fact]:
+def read_facts(path: Path, excluded: Excluded, unpacked: int = MAX_UNPACKED_BYTES) -> list[tuple[str, list[Fact]]]:
+    """The file's facts under its name, or each sheet's. `unpacked` limits a workbook's bytes."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{path}: knowledge must be saved as one of {', '.join(SUFFIXES)}")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-    facts: Iterable[Fact]
+    sheets: Iterable[tuple[str, Iterable[Fact]]]
     if suffix in (".xlsx", ".xlsm"):
         from msdf.knowledge.workbooks import read_workbook  # openpyxl is slow to import
 
-        facts = (fact for where, grid in read_workbook(path) for fact in table_facts(grid, where))
+        sheets = ((where, table_facts(grid, where, excluded)) for where, grid in read_workbook(path, unpacked))
     else:
-        text = read_text(path)
-        lines = [line for line in text[:20_000].split("\n") if line.strip()]
-        if suffix in (".json", ".jsonl"):
-            facts = _json_facts(text, path)
-        elif suffix in (".csv", ".tsv") or 2 * sum("\t" in line.strip() for line in lines) > len(lines):
-            facts = table_facts(_separated(text, path), str(path))
-        else:
-            facts = _notes(text)
-    if not (distinct := list(dict.fromkeys(fact for fact in facts if fact.value))):
+        sheets = [(str(path), _text_facts(read_text(path), path, excluded))]
+    found = [(where, excluded.kept(facts)) for where, facts in sheets]
+    if not any(facts for _, facts in found):
         raise InputError(f"{path}: holds no facts")
-    return distinct
+    return found
+
+
+def _text_facts(text: str, path: Path, excluded: Excluded) -> Iterable[Fact]:
+    suffix, lines = path.suffix.lower(), [line for line in text[:20_000].split("\n") if line.strip()]
+    if suffix in (".json", ".jsonl"):
+        return _json_facts(text, path, excluded)
+    if suffix in (".csv", ".tsv") or 2 * sum("\t" in line.strip() for line in lines) > len(lines):
+        return table_facts(_separated(text, path), str(path), excluded)
+    return _notes(text)
 
 
 def _separated(text: str, path: Path) -> Grid:
@@ -69,7 +73,7 @@ def _notes(text: str) -> Iterator[Fact]:
             yield from (Fact("", "", sentence.strip()) for sentence in _SENTENCE.findall(line.lstrip("-*• ")))
 
 
-def _json_facts(text: str, path: Path) -> Iterator[Fact]:
+def _json_facts(text: str, path: Path, excluded: Excluded) -> Iterator[Fact]:
     from msdf.knowledge.cells import plain
 
     for keys, group in groupby(_json_items(text, path), lambda item: isinstance(item[1], dict)):
@@ -77,7 +81,7 @@ def _json_facts(text: str, path: Path) -> Iterator[Fact]:
         if keys:
             header = list(dict.fromkeys(key for _, item in items for key in item))
             rows = [(number, [plain(item.get(key)) for key in header]) for number, item in items]
-            yield from table_facts([(0, header), *rows], str(path))
+            yield from table_facts([(0, header), *rows], str(path), excluded)
             continue
         for number, item in items:
             try:

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msdf.dialog import Fact
 from msdf.errors import InputError
-from msdf.text.wording import fold, is_question
+from msdf.text.wording import fold, is_question, without_gloss
 
 # Each row with its number in the file.
 Grid = list[tuple[int, list[str]]]
@@ -22,7 +22,31 @@ _ANSWER_HEADER = re.compile(r"a|answers?|答|.{0,2}(?:答案|回答|回复|解�
 _LONGEST_NAME = 40
 
 
-def table_facts(grid: Grid, where: str) -> list[Fact]:
+class Excluded:
+    """Columns to leave out, named with or without their unit."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._unseen = {fold(name): name for name in names}
+        self._names = set(self._unseen)
+
+    def __contains__(self, header: str) -> bool:
+        forms = {fold(header), fold(_column(header)[0]), without_gloss(fold(header))} if self._names else set()
+        self._unseen = {form: name for form, name in self._unseen.items() if form not in forms}
+        return bool(forms & self._names)
+
+    def kept(self, facts: Iterable[Fact]) -> list[Fact]:
+        """The distinct facts that have a value and are in no such column."""
+        distinct = [fact for fact in dict.fromkeys(facts) if fact.value]
+        dropped = {name for name in {f.predicate for f in distinct if f.subject} if name in self} if self._names else ()
+        return [fact for fact in distinct if fact.predicate not in dropped] if dropped else distinct
+
+    def check_all_found(self) -> None:
+        """A mistyped name would otherwise let the column through."""
+        if self._unseen:
+            raise InputError(f"exclude: no column is named {'、'.join(self._unseen.values())}")
+
+
+def table_facts(grid: Grid, where: str, excluded: Excluded) -> list[Fact]:
     grid = [(number, row) for number, row in grid if any(row)]
     if not grid:
         return []
@@ -48,7 +72,10 @@ def table_facts(grid: Grid, where: str) -> list[Fact]:
         and len(used) == 2
     ):
         raise InputError(f"{where}:{grid[start][0]}: expected a header that names the columns, not {'、'.join(header)}")
-    return _things(header, body)
+    # Before rows are named, or an excluded cell could tell two of them apart.
+    if len(kept := [at for at, text in enumerate(header) if text not in excluded]) < len(header):
+        header, *body = ([row[at] for at in kept] for row in (header, *body))
+    return _things(header, body) if header else []
 
 
 def _questions_and_answers(header: list[str], body: list[list[str]]) -> list[Fact]:
@@ -92,7 +119,9 @@ def _things(header: list[str], body: list[list[str]]) -> list[Fact]:
 def _column(text: str) -> tuple[str, str]:
     """`价格(万元)` is the column 价格 with the unit 万元."""
     match = _UNIT.fullmatch(text)
-    return (match[1], match[2] or match[3]) if match else (text, "")
+    unit = match and (match[2] or match[3])
+    # 评分(1-5) and 评分(满分5) give a scale, which would read as part of the number.
+    return (match[1], unit) if match and unit and not re.match(r"[^/a-zA-Z]*\d", unit) else (text, "")
 
 
 def _names_rows(header: str, cells: Sequence[str]) -> float:

@@ -12,16 +12,15 @@ from msdf.errors import InputError
 from msdf.knowledge.cells import shown
 from msdf.knowledge.tables import Grid
 
-MAX_UNPACKED_BYTES = 500 << 20
 MAX_CELLS = 10_000_000
 
 
-def read_workbook(path: Path) -> Iterator[tuple[str, Grid]]:
+def read_workbook(path: Path, most_bytes: int) -> Iterator[tuple[str, Grid]]:
     """Each visible sheet's place and rows. Hidden sheets, rows and columns are never read out."""
-    book = _open(path, data_only=False)
+    book = _open(path, most_bytes, data_only=False)
     formulas = [(sheet.title, cell.coordinate) for sheet in book for cell in _cells(sheet) if cell.data_type == "f"]
     if formulas:
-        book = _open(path, data_only=True)
+        book = _open(path, most_bytes, data_only=True)
         if all(book[title][place].value is None for title, place in formulas):
             title, place = formulas[0]
             raise InputError(f"{path}: {title}!{place} is a formula with no saved value. Open the file and save it.")
@@ -30,15 +29,15 @@ def read_workbook(path: Path) -> Iterator[tuple[str, Grid]]:
             yield f"{path} [{sheet.title}]", _grid(sheet, path)
 
 
-def _open(path: Path, data_only: bool) -> Any:
+def _open(path: Path, most_bytes: int, data_only: bool) -> Any:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             unpacked = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
-            if unpacked <= MAX_UNPACKED_BYTES:
+            if unpacked <= most_bytes:
                 return openpyxl.load_workbook(file, data_only=data_only)
         except Exception as error:  # a damaged archive fails in many ways
             raise InputError(f"{path}: not a readable xlsx workbook, or one with a password ({error})") from None
-    raise InputError(f"{path}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB")
+    raise InputError(f"{path}: unpacks to more than the limit of {most_bytes >> 20} MB")
 
 
 def _cells(sheet: Any) -> list[Any]:

@@ -16,6 +16,7 @@ from torch.utils import _pytree as pytree
 
 from msdf.folder import GRAPHS
 from msdf.model.generator import Generator
+from msdf.model.matcher import Matcher
 from msdf.model.selector import Selector
 from msdf.text.arrays import MATCH_LENGTH
 from msdf.text.cues import CUES
@@ -51,13 +52,13 @@ class Int8Linear(nn.Module):
 
 
 def export_graphs(network: nn.Module, folder: Path, int8: bool = True) -> None:
-    """Write a generator's or selector's graphs. A baseline has none, and runs on PyTorch."""
-    if not isinstance(network, Generator | Selector):
+    """Write a network's graphs. A baseline has none, and runs on PyTorch."""
+    tracers: dict[type, Any] = {Generator: _generator_graphs, Selector: _selector_graphs, Matcher: _matcher_graphs}
+    if type(network) not in tracers:
         return
     network, weight_names = _for_export(network, int8)
-    graphs = _generator_graphs(network) if isinstance(network, Generator) else _selector_graphs(network)
     needs = {}
-    for name, program in graphs.items():
+    for name, program in tracers[type(network)](network).items():
         graph, needs[name] = _without_weights(program.model, weight_names)
         onnx.save(graph, folder / f"{name}.onnx")
     (folder / GRAPHS).write_text(json.dumps(needs) + "\n", encoding="utf-8")
@@ -124,6 +125,10 @@ def _generator_graphs(generator: Generator) -> dict[str, Any]:
 def _selector_graphs(selector: Selector) -> dict[str, Any]:
     inputs = [torch.ones(2, length, dtype=torch.int64) for length in (7, 7, 7, 7, 3)]
     return {"selector": _trace(selector, selector.forward, inputs, [{0: _ANY, 1: _ANY}] * len(inputs))}
+
+
+def _matcher_graphs(matcher: Matcher) -> dict[str, Any]:
+    return {"matcher": _trace(matcher, matcher.forward, [torch.ones(2, 7, dtype=torch.int64)], [{0: _ANY, 1: _ANY}])}
 
 
 def _trace(network: nn.Module, function: Callable[..., Any], inputs: Sequence[Tensor], axes: Sequence[Axes]) -> Any:

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from msdf.config import GeneratorConfig, SelectorConfig
+from msdf.config import GeneratorConfig, MatcherConfig, NetworkConfig, SelectorConfig
 from msdf.errors import InputError
 from msdf.folder import WEIGHTS, NetworkFiles
 from msdf.model.baselines import BASELINES
 from msdf.model.generator import Generator
+from msdf.model.matcher import Matcher
 from msdf.model.selector import Selector
 from msdf.text.layout import Layout
 from msdf.text.tokenizer import Tokenizer
@@ -28,8 +29,10 @@ class Network:
     tokenizer: Tokenizer
 
     @classmethod
-    def new(cls, config: GeneratorConfig | SelectorConfig, tokenizer: Tokenizer) -> Self:
-        kind: Any = Selector if isinstance(config, SelectorConfig) else BASELINES.get(config.architecture, Generator)
+    def new(cls, config: NetworkConfig, tokenizer: Tokenizer) -> Self:
+        kind: Any = {SelectorConfig: Selector, MatcherConfig: Matcher}.get(type(config))
+        if isinstance(config, GeneratorConfig):
+            kind = BASELINES.get(config.architecture, Generator)
         return cls(kind(config, tokenizer.size), tokenizer)
 
     @classmethod

@@ -1,10 +1,14 @@
 """Start from GPT-2 (DialoGPT is one), BERT or RoBERTa weights. Only safetensors are read, never a pickle."""
 
+import json
 import string
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import tokenizers
 import torch
 import transformers
 from torch import Tensor, nn
@@ -12,6 +16,7 @@ from torch import Tensor, nn
 from msdf.errors import InputError
 from msdf.model.layers import Stack
 from msdf.text.tokenizer import Tokenizer
+from msdf.text.wording import has_chinese
 
 FAMILIES = ("gpt2", "bert", "roberta")
 _GELUS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
@@ -80,7 +85,25 @@ class PretrainedModel:
         characters = sorted((token for token in vocabulary if len(token) == 1), key=vocabulary.get)
         return Tokenizer.from_characters([*string.printable, *characters])
 
-    def load_embedding(self, embedding: nn.Embedding, tokenizer: Tokenizer) -> None:
+    def pruned_tokenizer(self, texts: Sequence[str]) -> Tokenizer:
+        """Of a multilingual vocabulary, Simplified Chinese and what recurs in the texts."""
+        backend = self.source_tokenizer.backend_tokenizer
+        model = json.loads(backend.to_str())["model"]
+        if model["type"] != "Unigram":
+            raise InputError(f"pretrained.matcher: {self.name} has a {model['type']} vocabulary, not a Unigram one")
+        backend.no_padding()
+        counts = Counter(token for text in texts for token in backend.encode(text, add_special_tokens=False).tokens)
+
+        def is_kept(piece: str) -> bool:
+            is_simplified = has_chinese(piece) and b"?" not in piece.lstrip("▁").encode("gb2312", "replace")
+            return is_simplified or counts[piece] > 2 or (len(piece) == 1 and piece.isascii())
+
+        pieces = [(self.source_tokenizer.unk_token, 0.0), *(tuple(row) for row in model["vocab"] if is_kept(row[0]))]
+        pruned = tokenizers.Tokenizer(tokenizers.models.Unigram(pieces, 0))
+        pruned.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+        return Tokenizer(pruned)
+
+    def load_embedding(self, embedding: nn.Embedding, tokenizer: Tokenizer, marks_too: bool = False) -> None:
         """Copy the vector of each token that the original knows. A narrower table takes the main components."""
         table = self.weights["wte.weight" if self.config.model_type == "gpt2" else "embeddings.word_embeddings.weight"]
         theirs = self.source_tokenizer.get_vocab()
@@ -89,6 +112,8 @@ class PretrainedModel:
             for token, index in tokenizer.backend.get_vocab().items()
             if (found := theirs.get(token, theirs.get(token.lower()))) is not None
         }
+        marks = {"[CLS]": self.source_tokenizer.cls_token_id, "[SEP]": self.source_tokenizer.sep_token_id}
+        known |= {tokenizer.special[mark]: found for mark, found in marks.items() if found is not None and marks_too}
         vectors, weight = table[list(known.values())].float(), embedding.weight.data
         if weight.shape[1] < vectors.shape[1]:
             centred = vectors - vectors.mean(0)

@@ -10,14 +10,13 @@ import onnxruntime as ort
 from msdf.errors import InputError
 from msdf.files import parse_json, read_text
 from msdf.folder import GRAPHS, ModelFolder, NetworkFiles
+from msdf.int8 import as_floats, as_int8
 from msdf.text.arrays import SelectorArrays, SourceArrays
 
-# x86 processors without VNNI add pairs of products in 16 bits, which overflows with weights past 64.
-_LARGEST_WEIGHT = 64
 ort.disable_telemetry_events()
 
 
-class _Graph:
+class Graph:
     def __init__(self, model: bytes, weights: dict[str, np.ndarray], threads: int | None) -> None:
         options = ort.SessionOptions()
         options.log_severity_level = 4
@@ -32,24 +31,23 @@ class _Graph:
         return self._session.run(None, dict(zip(self.inputs, arrays, strict=True)))
 
 
-def _load_graphs(files: NetworkFiles[Any], threads: int | None) -> dict[str, _Graph]:
-    stored = files.weights()
+def load_graphs(files: NetworkFiles[Any], threads: int | None) -> dict[str, Graph]:
+    stored = files.stored()
 
     @cache
     def quantised(name: str) -> dict[str, np.ndarray]:
-        weight = stored[name].astype(np.float32)
-        scale = np.abs(weight).max(1).clip(min=1e-12) / _LARGEST_WEIGHT
-        return {"int8": np.ascontiguousarray(np.rint(weight / scale[:, None]).astype(np.int8).T), "scale": scale}
+        matrix, scale = as_int8(stored, name)
+        return {"int8": np.ascontiguousarray(matrix.T), "scale": scale}
 
     def tensor(key: str) -> np.ndarray:
         name, _, form = key.partition(":")
-        return stored[name].astype(np.float32) if form == "fp32" else quantised(name)[form]
+        return as_floats(stored, name) if form == "fp32" else quantised(name)[form]
 
     graphs = {}
     for name, keys in parse_json(read_text(files.path / GRAPHS), files.path / GRAPHS).items():
         path = files.path / f"{name}.onnx"
         try:
-            graphs[name] = _Graph(path.read_bytes(), {key: tensor(key) for key in keys}, threads)
+            graphs[name] = Graph(path.read_bytes(), {key: tensor(key) for key in keys}, threads)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise InputError(f"{path}: damaged, or not made for these weights: {error}") from None
     return graphs
@@ -59,9 +57,9 @@ class OnnxEngine:
     name = "onnx-int8"
 
     def __init__(self, folder: ModelFolder, threads: int | None = None) -> None:
-        self._graphs = _load_graphs(folder.generator, threads)
+        self._graphs = load_graphs(folder.generator, threads)
         if folder.selector:
-            self._graphs |= _load_graphs(folder.selector, threads)
+            self._graphs |= load_graphs(folder.selector, threads)
         self._cache_tensors = 2 * folder.generator.config.decoder_layers
 
     def start(self, sources: Sequence[SourceArrays]) -> tuple[Any, list[Any]]:

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 
 from msdf.dialog import Candidate, Dialog, Fact, Reply
-from msdf.text.wording import has_chinese
+from msdf.text.wording import YES_OR_NO, has_chinese
 
 _LISTED_CHOICES = 5
-_YES_OR_NO = {"是", "否", "有", "无", "没有", "不"}
+_ABSTENTIONS = {
+    "missing": ("抱歉，我不知道，我的资料里没有相关信息。", "Sorry, I have no information on that."),
+    "no match": ("抱歉，我的资料里没有符合这些条件的。", "Sorry, nothing that I know of meets those conditions."),
+    "action": ("抱歉，我只能和你聊天，不能为你播放或预订。", "Sorry, I can only talk. I can't do that for you."),
+    "no reply": ("抱歉，我不知道该怎么回答，可以换个说法吗？", "Sorry, I don't know what to say to that."),
+}
 
 
 def quoted(facts: Sequence[Fact], candidates: Sequence[Candidate] = ()) -> Reply:
@@ -17,13 +22,21 @@ def quoted(facts: Sequence[Fact], candidates: Sequence[Candidate] = ()) -> Reply
     return Reply(text=text.strip(), kind="quoted", facts=list(facts), candidates=list(candidates))
 
 
+def recommended(facts: Sequence[Fact]) -> Reply:
+    rows: dict[str, list[str]] = {}
+    for subject, predicate, value in facts:
+        rows.setdefault(subject, []).append(f"{predicate}：{value}")
+    listed = "、".join(f"{subject}（{'；'.join(cells)}）" for subject, cells in rows.items())
+    return Reply(text=f"{'推荐' if len(rows) == 1 else '符合条件的有'}{listed}。", kind="quoted", facts=list(facts))
+
+
 def _sentence(subject: str, predicate: str, values: list[str]) -> str:
     if not subject:
         return "".join(values)
     if not has_chinese(subject + predicate + values[0]):
         return f"The {predicate} of {subject} is {', '.join(values).rstrip('.')}. "
     value = "、".join(values)
-    link = "：" if value in _YES_OR_NO or predicate.startswith("是否") else "是"
+    link = "：" if value in YES_OR_NO or predicate.startswith("是否") else "是"
     return f"{subject}的{predicate}{link}{value}{'' if value[-1] in '。！？!?' else '。'}"
 
 
@@ -36,10 +49,8 @@ def clarified(dialog: Dialog, choices: Sequence[str]) -> Reply:
     return Reply(text=text, kind="clarified")
 
 
-def abstained(dialog: Dialog, candidates: Sequence[Candidate] = ()) -> Reply:
-    text = (
-        "抱歉，我不知道，我的资料里没有相关信息。" if _is_chinese(dialog) else "Sorry, I have no information on that."
-    )
+def abstained(dialog: Dialog, why: str, candidates: Sequence[Candidate] = ()) -> Reply:
+    text = _ABSTENTIONS[why][not _is_chinese(dialog)]
     return Reply(text=text, kind="abstained", candidates=list(candidates))
 
 

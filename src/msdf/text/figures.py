@@ -1,5 +1,6 @@
 """The figures in a text, in a form that doesn't depend on how they are spelt."""
 
+import math
 import re
 from decimal import Decimal
 from functools import lru_cache
@@ -13,6 +14,7 @@ _FIGURE = re.compile(rf"(?P<digits>{_DIGITS})\s?(?P<size>[千万亿]*[%％]?)|(?
 _VAGUE = re.compile("[一两].|十分")
 _JOINER = re.compile(r"\s?[-/:：年月点]\s?")
 _SIZES: dict[str, int | Decimal] = {
+    "百": 100,
     "千": 1000,
     "万": 10_000,
     "亿": 100_000_000,
@@ -55,21 +57,27 @@ def holds(text: str, run: Run) -> bool:
     return any(values(own[at : at + len(run)]) == wanted for own in runs(text) for at in range(len(own)))
 
 
-def _value(match: re.Match[str]) -> str | None:
-    if digits := match["digits"]:
-        # A code keeps its leading zeros, which a day or a minute doesn't.
-        if len(digits) > 18 or (len(digits) > 2 and digits.isdigit() and int(digits[0]) == 0):
-            return "".join(str(int(char)) if char.isdigit() else char for char in digits)
-        number = Decimal(digits.replace(",", ""))
-        for size in match["size"][:3]:
-            number *= _SIZES[size]
-    else:
-        if _VAGUE.fullmatch(match.string, match.start(), match.end() + 1) and len(match[0]) == 1:
-            return None
-        import cn2an
+def number_of(text: str) -> Decimal | None:
+    """The value of digits or Chinese numerals, with any 千, 万, 亿 or % after them."""
+    if match := re.fullmatch(rf"({_DIGITS})\s?([百千万亿%％]*)", text):
+        return math.prod((_SIZES[size] for size in match[2][:3]), start=Decimal(match[1].replace(",", "")))
+    if text == "半":
+        return Decimal("0.5")
+    import cn2an
 
-        try:
-            number = Decimal(str(cn2an.cn2an(match[0], "smart")))
-        except (ValueError, KeyError):
-            return match[0]
-    return f"{number.normalize():f}"
+    try:
+        return Decimal(str(cn2an.cn2an("一" * (text[0] in "百千万") + text, "smart")))
+    except (ValueError, KeyError):
+        return None
+
+
+def _value(match: re.Match[str]) -> str | None:
+    # A code keeps its leading zeros, which a day or a minute doesn't.
+    if (digits := match["digits"]) and (
+        len(digits) > 18 or (len(digits) > 2 and digits.isdigit() and int(digits[0]) == 0)
+    ):
+        return "".join(str(int(char)) if char.isdigit() else char for char in digits)
+    if not digits and _VAGUE.fullmatch(match.string, match.start(), match.end() + 1) and len(match[0]) == 1:
+        return None
+    number = number_of(match[0])
+    return match[0] if number is None else f"{number.normalize():f}"

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from msdf.training.cache import RowCache
-from msdf.training.rows import Row
+from msdf.training.pairs import Pairs
 
 # Rows are sorted and shuffled this many at a time.
 _WINDOW_ROWS = 50_000
@@ -19,10 +19,10 @@ _LENGTH_BUCKET = 48
 class Batch(NamedTuple):
     """Rows of like length from one corpus."""
 
-    corpus: RowCache
+    corpus: RowCache | Pairs
     numbers: np.ndarray
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Any]:
         return [self.corpus[number] for number in self.numbers]
 
 
@@ -35,7 +35,7 @@ class Position(NamedTuple):
 class Batches:
     """`corpora` pairs each with how many times an epoch passes over it."""
 
-    corpora: Sequence[tuple[RowCache, float]]
+    corpora: Sequence[tuple[RowCache | Pairs, float]]
     tokens: int
     size: int | None
     seed: int
@@ -64,7 +64,7 @@ class Batches:
                 passes += [((done + random.random() * share) / repeat, batch) for batch in self._split(corpus, drawn)]
         return [batch for _, batch in sorted(passes, key=lambda entry: entry[0])]
 
-    def _split(self, corpus: RowCache, numbers: np.ndarray) -> Iterator[Batch]:
+    def _split(self, corpus: RowCache | Pairs, numbers: np.ndarray) -> Iterator[Batch]:
         lengths = corpus.lengths(numbers)
         coarse = lengths // _LENGTH_BUCKET
         order = np.lexsort((lengths[:, -1] // 8, coarse[:, 0], coarse[:, 1:-1].sum(1)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 import torch
@@ -11,9 +11,14 @@ from torch import Tensor, nn
 from msdf.model.networks import tensors
 from msdf.text.arrays import recent_tokens, selector_rows, stack, stack_selector_rows, stack_sources
 from msdf.text.layout import Layout
-from msdf.text.tokenizer import Tokens
+from msdf.text.phrases import phrase_tokens
+from msdf.text.tokenizer import Tokenizer, Tokens
 from msdf.training.batches import Batch
+from msdf.training.pairs import Pair
 from msdf.training.rows import Row
+
+# Cosines are multiplied by the first before a softmax. A match should be above the second, and all else below.
+_SHARPNESS, _NO_MATCH = 20.0, 0.5
 
 
 class Task(NamedTuple):
@@ -73,12 +78,56 @@ class TellTrueReply:
 
         def loss(network: nn.Module, device: torch.device) -> Tensor:
             *inputs, wanted = tensors([*stack_selector_rows(rows), targets], device)
-            losses = nn.functional.binary_cross_entropy_with_logits(network(*inputs), wanted.float(), reduction="none")
-            return (losses * (wanted >= 0)).sum()
+            return _binary_loss(network(*inputs), wanted)
 
         return Task(int((targets >= 0).sum()), loss)
 
     def _random_reply(self, batch: Batch, own: int, random: np.random.Generator) -> Tokens:
         rows = len(batch.corpus)
-        replies = batch.corpus[(own + int(random.integers(1, max(rows, 2)))) % rows].replies()
+        replies = cast(Row, batch.corpus[(own + int(random.integers(1, max(rows, 2)))) % rows]).replies()
         return self.layout.without_goal(replies[random.integers(len(replies))].tolist())
+
+
+@dataclass(frozen=True)
+class MatchQuestions:
+    """A question picks its own target among the batch's, and with that taken away picks none."""
+
+    tokenizer: Tokenizer
+    longest: int
+
+    def __call__(self, batch: Batch, random: np.random.Generator) -> Task:
+        pairs: list[Pair] = sorted(batch.rows(), key=lambda pair: pair.target is None)
+        matched = [pair for pair in pairs if pair.target is not None]
+        questions = [phrase_tokens(self.tokenizer, pair.question, self.longest) for pair in pairs]
+        targets = [phrase_tokens(self.tokenizer, pair.target or "", self.longest) for pair in matched or pairs[:1]]
+        arrays = [
+            *(stack([np.array(ids) for ids, _ in texts], -1) for texts in (questions, targets)),
+            np.array([-1 if pair.asks is None else int(pair.asks) for pair in pairs]),
+            stack([_name_labels(pair, spans) for pair, (_, spans) in zip(pairs, questions, strict=True)], -1),
+            np.array([[one is other or one.key in other.fits for other in matched] for one in matched], bool),
+        ]
+
+        def loss(network: nn.Module, device: torch.device) -> Tensor:
+            question_ids, target_ids, asks, names, suits = tensors(arrays, device)
+            vectors, asking, naming = network(question_ids)
+            total = _binary_loss(asking, asks) + _binary_loss(naming, names) / 2
+            if not matched:
+                return total
+            cosines = (vectors[: len(matched), None] * network(target_ids)[0]).sum(-1)  # in fp32
+            logits = _SHARPNESS * (cosines - _NO_MATCH)
+            wrong = nn.functional.softplus(logits.masked_fill(suits, -_SHARPNESS).logsumexp(-1))
+            return total + (nn.functional.softplus(wrong - logits.diagonal()) + wrong / 2).sum()
+
+        return Task(len(pairs), loss)
+
+
+def _name_labels(pair: Pair, spans: Sequence[tuple[int, int]]) -> np.ndarray:
+    start = pair.question.find(pair.name or "")
+    end = start + len(pair.name or "")
+    return np.array([-1 if pair.name is None or start < 0 else int(a < end and b > start) for a, b in spans])
+
+
+def _binary_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Summed over the labels that aren't -1."""
+    losses = nn.functional.binary_cross_entropy_with_logits(logits, labels.float(), reduction="none")
+    return (losses * (labels >= 0)).sum()

@@ -7,14 +7,14 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from msdf.config import Decoding, GeneratorConfig, SelectorConfig
+from msdf.config import Decoding, GeneratorConfig, MatcherConfig, SelectorConfig
 from msdf.dialog import Strict
 from msdf.errors import InputError, validated
 from msdf.files import read_text
 
 
 class Corpus(Strict):
-    """A file in the data folder, or a pattern for several, and how to train on it."""
+    """A file or pattern in the data folder, or after `./` in the working folder, and how to train on it."""
 
     path: str
     turns: Literal["scored", "bot", "both"] = "scored"
@@ -30,7 +30,7 @@ class Corpus(Strict):
     """Go on without it where the data folder lacks it."""
 
     def files(self, data: Path) -> list[Path]:
-        path = (data / self.path).absolute()
+        path = (Path(self.path) if self.path.startswith("./") else data / self.path).absolute()
         if path.is_file():
             return [path]
         return sorted(filter(Path.is_file, Path(path.anchor).glob(str(path.relative_to(path.anchor)))))
@@ -39,7 +39,7 @@ class Corpus(Strict):
 class Stage(Strict):
     """One schedule over one mix of corpora. It ends with the first of `epochs`, `steps` and `minutes`."""
 
-    network: Literal["generator", "selector"] = "generator"
+    network: Literal["generator", "selector", "matcher"] = "generator"
     train: list[Corpus] = Field(min_length=1)
     dev: list[Corpus] = []
     longer_half: bool = False
@@ -85,6 +85,7 @@ class Pretrained(Strict):
 
     generator: str | None = None
     selector: str | None = None
+    matcher: str | None = None
     tokenizer: str | None = None
     """For the generator, where it is not that of its weights."""
     embeddings: str | None = None
@@ -101,6 +102,7 @@ class Recipe(Strict):
     characters: PositiveInt = 5000
     generator: dict[str, Any] = {}
     selector: dict[str, Any] = {}
+    matcher: dict[str, Any] = {}
     decoding: dict[str, Any] = {}
     stages: list[Stage] = Field(min_length=1)
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
@@ -113,6 +115,7 @@ class Recipe(Strict):
         kinds: dict[str, type[Strict]] = {
             "generator": GeneratorConfig,
             "selector": SelectorConfig,
+            "matcher": MatcherConfig,
             "decoding": Decoding,
         }
         for table, kind in kinds.items():

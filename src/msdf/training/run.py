@@ -19,7 +19,8 @@ from msdf.text.tokenizer import Tokenizer
 from msdf.training.batches import Batches
 from msdf.training.corpus import cached_rows, median_reply_length
 from msdf.training.loop import BEST, Trainer
-from msdf.training.objectives import Objective, TellTrueReply, WriteReply
+from msdf.training.objectives import MatchQuestions, Objective, TellTrueReply, WriteReply
+from msdf.training.pairs import Pairs, read_pairs, texts_of
 from msdf.training.recipe import Corpus, Recipe, Stage
 from msdf.training.reporting import console, reporting
 from msdf.training.saving import save_network
@@ -44,6 +45,7 @@ class _Run:
     def __init__(self, recipe: Recipe, start: Start, accelerator: Accelerator, cache: Path) -> None:
         self.recipe, self.start, self.accelerator, self.cache = recipe, start, accelerator, cache
         self.folder = recipe.output / RUN
+        self.pairs: list[Pairs] = []
 
     def finish(self) -> None:
         recipe, start = self.recipe, self.start
@@ -51,24 +53,33 @@ class _Run:
         with self.accelerator.main_process_first():
             tokenizers = {"generator": self._tokenizer()}
             tokenizers["selector"] = start.selector_tokenizer(tokenizers["generator"])
-            data = [self._data(stage, tokenizers[stage.network]) for stage in recipe.stages]
+            data = [
+                self._pairs(stage) if stage.network == "matcher" else self._data(stage, tokenizers[stage.network])
+                for stage in recipe.stages
+            ]
+            if "matcher" in start.networks:
+                tokenizers["matcher"] = start.matcher_tokenizer(texts_of(self.pairs))
         torch.manual_seed(recipe.seed)
         networks = {"generator": start.generator(tokenizers["generator"])}
 
         def network(name: str) -> Network:
             if name not in networks:
                 torch.manual_seed(recipe.seed)
-                networks[name] = start.selector(tokenizers[name], networks["generator"])
+                if name == "matcher":
+                    networks[name] = start.matcher(tokenizers[name])
+                else:
+                    networks[name] = start.selector(tokenizers[name], networks["generator"])
             return networks[name]
 
         for number, (stage, batches) in enumerate(zip(recipe.stages, data, strict=True), 1):
             self._train_stage(f"{number}-{stage.network}", stage, network(stage.network), *batches)
         if self.accelerator.is_main_process:
             console.print("Writing the model")
-            for name in ("generator", "selector")[: 1 + start.has_selector]:
+            for name in start.networks:
                 shutil.rmtree(recipe.output / name, ignore_errors=True)  # left by a run killed just here
                 save_network(network(name), recipe.output / name, recipe.export, start.parents[name])
-            Manifest(decoding=start.decoding, selector=start.has_selector).save(recipe.output)
+            has = {name: name in start.networks for name in ("selector", "matcher")}
+            Manifest.model_validate({"decoding": start.decoding, **has}).save(recipe.output)
         self.accelerator.wait_for_everyone()
 
     def _tokenizer(self) -> Tokenizer:
@@ -96,17 +107,22 @@ class _Run:
         shortest = median_reply_length(stage.train, recipe.data) if stage.longer_half else 0
         return batches(stage.train, shortest), batches(stage.dev, 0)
 
+    def _pairs(self, stage: Stage) -> tuple[Batches, Batches]:
+        def batches(corpora: Sequence[Corpus]) -> Batches:
+            read = [(read_pairs(corpus, self.recipe.data, self.recipe.seed), corpus.repeat) for corpus in corpora]
+            self.pairs += [pairs for pairs, _ in read]
+            return Batches(read, stage.batch_tokens, stage.batch_size, self.recipe.seed)
+
+        return batches(stage.train), batches(stage.dev)
+
     def _train_stage(self, name: str, stage: Stage, network: Network, train: Batches, dev: Batches) -> None:
         folder = self.folder / name
-        objective: Objective = WriteReply(network.layout())
-        if stage.network == "selector":
-            objective = TellTrueReply(network.layout(), network.config.masks == "causal", stage.negatives)
         with reporting(name, folder, self.accelerator.is_main_process) as report:
             Trainer(
                 self.accelerator,
                 _precision(self.recipe.precision, self.accelerator.device),
                 network.module,
-                objective,
+                _objective(stage, network),
                 stage,
                 train,
                 dev,
@@ -115,6 +131,14 @@ class _Run:
                 report,
             ).run()
         network.take(safetensors.torch.load_file(folder / BEST))
+
+
+def _objective(stage: Stage, network: Network) -> Objective:
+    if stage.network == "matcher":
+        return MatchQuestions(network.tokenizer, network.config.longest)
+    if stage.network == "selector":
+        return TellTrueReply(network.layout(), network.config.masks == "causal", stage.negatives)
+    return WriteReply(network.layout())
 
 
 def _precision(name: str, device: torch.device) -> torch.dtype:

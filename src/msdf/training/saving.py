@@ -4,8 +4,12 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import torch
+
+from msdf.config import MatcherConfig
 from msdf.files import replacing
 from msdf.folder import CONFIG, GRAPHS, TOKENIZER, WEIGHTS, NetworkFiles
+from msdf.int8 import SCALE, as_int8
 from msdf.model.networks import Network
 from msdf.training.checkpoint import save_tensors
 
@@ -16,7 +20,14 @@ def save_network(network: Network, folder: Path, export: bool = True, parent: Ne
         draft.mkdir()
         (draft / CONFIG).write_text(network.config.model_dump_json(indent=2) + "\n", encoding="utf-8")
         network.tokenizer.save(draft / TOKENIZER)
-        save_tensors(draft / WEIGHTS, {name: weight.half() for name, weight in network.weights().items()})
+        weights = {name: weight.cpu().half() for name, weight in network.weights().items()}
+        if isinstance(network.config, MatcherConfig):  # it only ever runs in int8, so it is stored so, at half the size
+            export = True
+            for name in [name for name, weight in weights.items() if weight.ndim == 2 and len(weight) > 1]:
+                weights[name], weights[name + SCALE] = map(
+                    torch.from_numpy, as_int8({name: weights[name].numpy()}, name)
+                )
+        save_tensors(draft / WEIGHTS, weights)
         if export and parent and parent.config == network.config and (parent.path / GRAPHS).exists():
             for path in (parent.path / GRAPHS, *parent.path.glob("*.onnx")):
                 shutil.copyfile(path, draft / path.name)

@@ -2,12 +2,13 @@
 
 import string
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from pydantic import ValidationError
 
-from msdf.config import PRESETS, Decoding, GeneratorConfig, NetworkConfig, SelectorConfig
+from msdf.config import PRESETS, Decoding, GeneratorConfig, MatcherConfig, NetworkConfig, SelectorConfig
 from msdf.errors import InputError, Model, describe
 from msdf.folder import ModelFolder
 from msdf.model.layers import Stack
@@ -47,10 +48,18 @@ class Start:
         self.selector_config = _settings(SelectorConfig, "selector", base, recipe.selector)
         _check_fit("selector", self.selector_config, self._selector_source)
 
+        self._matcher_source = _pretrained(recipe.pretrained.matcher)
+        self._old_matcher = self._folder.matcher if self._folder and not self._matcher_source else None
+        base = self._old_matcher.config.model_dump() if self._old_matcher else {"preset": "small"}
+        base = self._matcher_source.settings() if self._matcher_source else base
+        self.matcher_config = _settings(MatcherConfig, "matcher", base, recipe.matcher)
+        _check_fit("matcher", self.matcher_config, self._matcher_source)
+
         base = self._folder.decoding.model_dump() if self._folder else {}
         self.decoding = _settings(Decoding, "decoding", base, recipe.decoding)
-        self.parents = {"generator": self._folder.generator if self._folder else None, "selector": self._old_selector}
-        self.has_selector = recipe.trains("selector") or self._old_selector is not None
+        old_generator = self._folder.generator if self._folder else None
+        self.parents = {"generator": old_generator, "selector": self._old_selector, "matcher": self._old_matcher}
+        self.networks = [name for name, parent in self.parents.items() if parent or recipe.trains(name)]
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -59,7 +68,7 @@ class Start:
         if self._generator_source:
             return self._generator_source.tokenizer()
         counts: Counter[str] = Counter()
-        corpora = {corpus.path: corpus for stage in self.recipe.stages for corpus in stage.train}
+        corpora = {c.path: c for stage in self.recipe.stages if stage.network != "matcher" for c in stage.train}
         for corpus in corpora.values():
             for dialog in dialogs_of(corpus, self.recipe.data):
                 counts.update({*dialog.model_dump_json()})
@@ -89,6 +98,20 @@ class Start:
         else:
             prefix = f"encoders.{generator.config.encoders['history']}_encoder."
             network.take({name.replace(prefix, "encoder."): weight for name, weight in generator.weights().items()})
+        return network
+
+    def matcher_tokenizer(self, texts: Sequence[str]) -> Tokenizer:
+        if self._matcher_source:
+            return self._matcher_source.pruned_tokenizer(texts)
+        return self._old_matcher.tokenizer if self._old_matcher else Tokenizer.from_characters("".join(texts))
+
+    def matcher(self, tokenizer: Tokenizer) -> Network:
+        network = Network.new(self.matcher_config, tokenizer)
+        if self._matcher_source:
+            self._matcher_source.load_embedding(network.module.embedding, tokenizer, marks_too=True)
+            self._matcher_source.load_stack(network.module.encoder)
+        elif self._old_matcher:
+            network.take(Network.load(self._old_matcher).weights())
         return network
 
 

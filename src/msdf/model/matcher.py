@@ -1,0 +1,31 @@
+"""The question matcher: what a short text means, whether it asks for a fact, and where it names a thing."""
+
+import torch
+from torch import Tensor, nn
+
+from msdf.config import MatcherConfig
+from msdf.model.layers import Stack, as_bias, initialise
+
+
+class Matcher(nn.Module):
+    def __init__(self, config: MatcherConfig, vocabulary: int) -> None:
+        super().__init__()
+        self.config = config
+        self.embedding = nn.Embedding(vocabulary, config.dim)
+        self.encoder = Stack(config, config.layers, config.longest)
+        self.asking = nn.Linear(config.dim, 1)
+        self.naming = nn.Linear(config.dim, 1)
+        initialise(self)
+        # Training sees few words. The first layers stay as they are, and keep what they know of the rest.
+        if config.frozen_layers:
+            self.embedding.requires_grad_(False)
+            self.encoder.requires_grad_(False)
+            self.encoder.blocks[config.frozen_layers :].requires_grad_(True)
+
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Ids (B, T), -1 at padding, to unit vectors (B, D) and log-odds of asking (B,) and of naming (B, T)."""
+        present, places = ids >= 0, torch.arange(ids.shape[1], device=ids.device)[None]
+        states, _ = self.encoder(self.embedding(ids.clamp(min=0)), places, as_bias(present[:, None]))
+        mean = (states.float() * present[..., None]).sum(1) / present.sum(1, keepdim=True)
+        vectors = mean * (mean * mean).sum(-1, keepdim=True).rsqrt()
+        return vectors, self.asking(mean)[..., 0].float(), self.naming(states)[..., 0].float()
