@@ -51,7 +51,7 @@ def triple_cases(data: Path, random: Random):
 
 
 def follow_up_cases(data: Path, random: Random):
-    """CrossWOZ turns that ask about one place without naming it, after the corpus's own history."""
+    """CrossWOZ turns that ask about one place that neither side names, after the corpus's own history."""
     knowledge = Knowledge(sorted(path for path in (data / "crosswoz").glob("*.jsonl") if path.stem != "dialogs"))
     cells = {fact[:2]: fact.value for fact in knowledge.facts}
     for dialog in list(read_dialogs(data / "crosswoz/dialogs.jsonl"))[CROSSWOZ_TRAINED:]:
@@ -61,7 +61,7 @@ def follow_up_cases(data: Path, random: Random):
             if (
                 wanted
                 and len(subjects) == 1
-                and (name := subjects.pop()) not in history[-1]
+                and (name := subjects.pop()) not in history[-1] + message.content
                 and name in "".join(history)
             ):
                 messages = [Message(role=m.role, content=m.content) for m in before.messages]
@@ -131,7 +131,7 @@ def main() -> None:
             sources += asked * (not reply.facts)
             results["replies with an unsupported figure"].append(bool(unsupported_figure(reply.text, sources)))
         if options.wrong and not right:
-            print(case["task"], case.get("turns") or [m.content for m in case["messages"][-3:]], "→", reply.text[:60])
+            print(case["task"], case.get("turns") or [m.content for m in case["messages"][-2:]], "→", reply.text[:60])
     for task, own in results.items():
         print(f"{task}: {sum(own)}/{len(own)} = {sum(own) / len(own):.1%}")
 

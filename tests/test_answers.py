@@ -62,6 +62,16 @@ def test_what_the_table_lacks_is_never_answered_from_another_cell(starter, turns
     assert (reply.kind, reply.facts) == ("abstained", [])
 
 
+def test_a_row_may_be_called_by_its_stock_number(starter):
+    rows = [
+        ("青瓷碗", "货号", "QC-017"),
+        ("青瓷碗", "价格", "47元"),
+        ("白瓷碗", "货号", "BC-018"),
+        ("白瓷碗", "价格", "35元"),
+    ]
+    assert last_reply(starter, rows, ["qc-017多少钱"]).facts == [("青瓷碗", "价格", "47元")]
+
+
 def test_an_empty_cell_is_not_answered_from_its_neighbour(starter):
     rows = [("甲酒店", "电话", "123456"), ("甲酒店", "地铁", "西单站"), ("乙酒店", "地址", "柳岸路12号")]
     assert last_reply(starter, rows, ["乙酒店坐地铁在哪站下？"]).kind == "abstained"

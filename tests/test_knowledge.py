@@ -160,6 +160,14 @@ def test_an_excluded_column_is_nowhere_not_even_in_a_name(tmp_path):
     assert facts == [("T恤（59）", "售价", "59"), ("T恤（69）", "售价", "69")]
 
 
+def test_totals_errors_and_odd_numbers_and_a_name_that_isnt_first(read):
+    text = "颜色,车型,价格(万元)\n白,小满,６．９\n灰,远山,2.38E+01\n红,,9\n蓝,云雀,#DIV/0!\n,合计,39.7\0\n"
+    assert [fact for fact in read("a.csv", text) if fact.predicate != "颜色"] == [
+        ("小满", "价格", "6.9万元"),
+        ("远山", "价格", "23.8万元"),
+    ]
+
+
 def test_a_scale_in_a_header_is_no_unit(read):
     facts = read("a.csv", "名称,评分(1-5),口味(满分10),油耗(L/100km)\n小满,4,9,6\n")
     assert [fact.value for fact in facts] == ["4", "9", "6L/100km"]

@@ -13,7 +13,7 @@ from msdf.knowledge.matching import Matcher
 from msdf.knowledge.names import Names
 from msdf.knowledge.passages import Passages
 from msdf.knowledge.reading import SUFFIXES, read_facts
-from msdf.knowledge.tables import Excluded
+from msdf.knowledge.tables import Excluded, names_rows_too
 from msdf.text.phrases import column_phrase
 from msdf.text.wording import fold_all, without_gloss
 
@@ -47,6 +47,10 @@ class Table:
     def catalogue(self) -> Catalogue:
         with _without_gc():
             return Catalogue(self.rows)
+
+    def aliases(self) -> list[Fact]:
+        columns = {*filter(names_rows_too, self.columns)} if self.is_catalogue else ()
+        return [fact for fact in self.facts if fact.predicate in columns and fact.subject] if columns else []
 
     def summary(self) -> str:
         answers = sum(bool(fact.predicate) for fact in self.loose)
@@ -91,7 +95,8 @@ class Knowledge:
     @cached_property
     def names(self) -> Names:
         with _without_gc():
-            return Names(dict.fromkeys(subject for table in self.tables for subject in table.rows))
+            subjects = dict.fromkeys(subject for table in self.tables for subject in table.rows)
+            return Names(subjects, [fact for table in self.tables for fact in table.aliases()])
 
     @cached_property
     def passages(self) -> Passages:

@@ -13,13 +13,13 @@ from msdf.text.phrases import column_phrase
 from msdf.text.wording import content, fold, without_gloss
 
 _CLAUSE = re.compile(r"[^,;。!?]+[,;。!?]*")
-_AND = re.compile(r"还有|以及|[和与跟及、]")
+_AND = re.compile(r"还有(?!什么|[啥哪何没别其多几货吗]|.{0,3}[吗么])|以及|[和与跟及、]")
 _SECOND_QUESTION = re.compile(r"(.*?(?:多|几|什么|啥|哪).+?)((?:多[少大重高长久远]|几|什么|啥|在?哪)\w.*)")
 _MOST_CLAUSES, _MOST_COMPARED = 8, 48
 # What words shared with the header, or with a cell, add to the matcher's cosine.
 _SPELT, _HELD = 0.35, 0.25
 # The score that one column alone must reach. Among many, one comes close by chance, so the bar rises.
-_ENOUGH, _PER_RIVAL = 0.36, 0.05
+_ENOUGH, _PER_RIVAL = 0.3, 0.045
 
 
 def asked_columns(question: str, cells: Mapping[str, str], matcher: Matcher) -> dict[str, float]:
@@ -34,7 +34,14 @@ def asked_columns(question: str, cells: Mapping[str, str], matcher: Matcher) -> 
 
 
 def column_scores(text: str, cells: Mapping[str, str], matcher: Matcher) -> dict[str, float]:
-    shared = {column: _SPELT * _spelt_share(text, column) + _HELD * _held(text, cell) for column, cell in cells.items()}
+    # As in 有健身房吗, where only a cell has the word.
+    words = [
+        part for part in content(text) if len(part) > 1 and not part.isdigit() and not any(part in c for c in cells)
+    ]
+    shared = {
+        column: _SPELT * _spelt_share(text, column) + _HELD * any(part in fold(cell[:2000]) for part in words)
+        for column, cell in cells.items()
+    }
     compared = sorted(cells, key=lambda column: -shared[column])[:_MOST_COMPARED]
     cosines = matcher.closeness(text, [column_phrase(column, cells[column]) for column in compared])
     return dict(zip(compared, (cosines + np.array([shared[column] for column in compared])).tolist(), strict=True))
@@ -52,10 +59,12 @@ def spelt_columns(question: str, columns: Iterable[str]) -> dict[str, str]:
 
 def _asking_parts(question: str, columns: Iterable[str]) -> list[str]:
     """`好的，地址和电话是多少？` asks twice."""
-    parts = []
-    for clause in _CLAUSE.findall(question)[-_MOST_CLAUSES:]:
+    parts: list[str] = []
+    clauses = _CLAUSE.findall(question)[-_MOST_CLAUSES:]
+    for clause in clauses:
         spelt = spelt_columns(clause, columns).values()
-        if spelt or wording.is_question(clause):
+        is_remark = len("".join(content(wording.without(clause, spelt)))) > 3 and any(map(wording.is_question, clauses))
+        if wording.is_question(clause) or (spelt and not is_remark):
             twice = _SECOND_QUESTION.fullmatch(clause)
             joined = [clause] if any(map(_AND.search, spelt)) else _AND.split(clause)
             parts += joined if len(joined) > 1 or not twice else twice.groups()
@@ -86,9 +95,3 @@ def _spelt_share(text: str, column: str) -> float:
     if not own or (own.isascii() and common.size < 4):
         return 0.0
     return (sum(character in text for character in own) / len(own) + (common.size > 1) * common.size / len(name)) / 3
-
-
-def _held(text: str, cell: str) -> bool:
-    """As in 有健身房吗, where only a cell has the word."""
-    cell = fold(cell[:2000])
-    return any(len(part) > 1 and not part.isdigit() and part in cell for part in content(text))

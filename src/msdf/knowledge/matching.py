@@ -77,4 +77,4 @@ class Matcher:
 def _names(text: str, spans: Sequence[tuple[int, int]], naming: np.ndarray) -> tuple[str, ...]:
     tagged = groupby(zip(spans[1:-1], naming[1:-1] > 0, strict=True), lambda token: token[1])
     runs = [[span for span, _ in run] for is_name, run in tagged if is_name]
-    return tuple(filter(None, (text[run[0][0] : run[-1][1]].strip("《》“”\"'") for run in runs)))
+    return tuple(filter(None, (text[run[0][0] : run[-1][1]].removesuffix("的").strip("《》“”\"'") for run in runs)))

@@ -1,13 +1,14 @@
 """Which rows a text names: in full, shortened, or with a slip."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from anyascii import anyascii
 from rapidfuzz.distance import OSA, LCSseq
 
+from msdf.dialog import Fact
 from msdf.knowledge.index import TextIndex
 from msdf.text.wording import fold_all, without_gloss
 
@@ -28,13 +29,17 @@ class Mention(NamedTuple):
 
 
 class Names:
-    def __init__(self, subjects: Collection[str]) -> None:
+    def __init__(self, subjects: Collection[str], aliases: Sequence[Fact] = ()) -> None:
+        """Each alias is a fact whose value also names its subject."""
         full: dict[str, list[str]] = {}
         short: dict[str, list[str]] = {}
         for name, subject in zip(fold_all(subjects), subjects, strict=True):
             full.setdefault(name, []).append(subject)
             if name.endswith((")", "》")):
                 short.setdefault(without_gloss(name).strip("《》"), []).append(subject)
+        for alias, fact in zip(fold_all([fact.value for fact in aliases]), aliases, strict=True):
+            if len(alias) > (4 if alias.isdigit() and alias[0] != "0" else 2):  # or it may be a price, or chance
+                short.setdefault(alias, []).append(fact.subject)
         self._subjects = short | full
         self._names = list(self._subjects)
         self._lengths = sorted({*map(len, self._names)} & {*range(1, _LONGEST_NAME)}, reverse=True)

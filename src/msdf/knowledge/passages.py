@@ -11,14 +11,17 @@ from msdf.text.wording import content, fold_all
 
 # Up to this many passages, all are compared by meaning. Past it, only those that share the most characters.
 _ALL_BY_MEANING, _SHORTLIST = 3000, 12
-_SHARED_WORDS = 0.3
+_SHARED_WORDS, _INDEXED = 0.3, 300
+# A passage must stand out from the next few: among many alike, one comes close by chance.
+_RIVALS, _RIVALS_WEIGHT, _USUAL_RIVAL = 4, 0.5, 0.3
+_USUAL_COUNT, _PER_RIVAL = 30, 0.04
 
 
 class Passages:
     def __init__(self, facts: Sequence[Fact]) -> None:
         self._facts = facts
         self._texts = fold_all([fact.predicate or fact.value for fact in facts])
-        self._index = TextIndex(self._texts)
+        self._index = TextIndex(fold_all([f"{fact.predicate}，{fact.value[:_INDEXED]}" for fact in facts]))
         self._vectors: dict[Matcher, np.ndarray] = {}
 
     def by_words(self, question: str, count: int) -> list[Fact]:
@@ -37,4 +40,8 @@ class Passages:
         else:
             return None
         scores = scores + _SHARED_WORDS * np.array([shares.get(number, 0) for number in numbers])
-        return float(scores.max()), self._facts[numbers[scores.argmax()]]
+        rivals = [*np.sort(scores)[-2 : -2 - _RIVALS : -1], *[_USUAL_RIVAL] * _RIVALS][:_RIVALS]
+        crowding = _PER_RIVAL * np.log(np.clip(len(self._facts), _USUAL_COUNT, _ALL_BY_MEANING) / _USUAL_COUNT)
+        return float(scores.max() - _RIVALS_WEIGHT * (np.mean(rivals) - _USUAL_RIVAL) - crowding), self._facts[
+            numbers[scores.argmax()]
+        ]

@@ -5,6 +5,7 @@ from functools import cached_property
 from msdf.dialog import Dialog
 from msdf.knowledge.names import Mention
 from msdf.knowledge.topics import Topics, heard
+from msdf.text import wording
 
 _LOOK_BACK = 40
 
@@ -19,12 +20,22 @@ class Question:
     @property
     def asks(self) -> bool:
         """Whether it wants a fact, and is no small talk."""
-        return self.matcher.read(self.text).asks
+        is_impersonal = wording.is_wh_question(self.text) and not wording.is_personal(self.text)
+        return self.matcher.read(self.text).asks or (is_impersonal and len("".join(wording.content(self.text))) > 4)
 
     @cached_property
     def _names(self) -> tuple[list[Mention], list[str]]:
         has_rows = any(table.rows for table in self.topics.tables)
-        return self.topics.asked_about(self.text) if has_rows else ([], [])
+        mentions, unknown = self.topics.asked_about(self.text) if has_rows else ([], [])
+        return [mention for mention in mentions if not self._is_kind_of_topic(mention)], unknown
+
+    def _is_kind_of_topic(self, mention: Mention) -> bool:
+        """酒店的电话 goes on with the hotel, though many names have 酒店."""
+        if mention.exact or len(mention.subjects) == 1:
+            return False
+        rows = self.topics.rows(self.topic)
+        parts = {part for fact in rows for part in (wording.without_gloss(fact.subject), fact.predicate, fact.value)}
+        return any(wording.fold(part).endswith(mention.text) for part in parts if "、" not in part)
 
     @property
     def mentions(self) -> list[Mention]:

@@ -53,6 +53,7 @@ def _text_facts(text: str, path: Path, excluded: Excluded) -> Iterable[Fact]:
 def _separated(text: str, path: Path) -> Grid:
     import clevercsv
 
+    text = text.replace("\0", "")  # some exports pad cells with it
     dialect = clevercsv.Detector().detect(text[:20_000], delimiters=[",", ";", "\t"])
     delimiter = (dialect and dialect.delimiter) or ","
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=delimiter != "\t")

@@ -76,7 +76,7 @@ def recommend(
             rows &= condition.rows
     found = np.flatnonzero(rows)
     found = found[np.argsort(keys[found], kind="stable")][: _LISTED if _SEVERAL.search(dialog.question) else 1]
-    facts = []
+    facts: list[Fact] = []
     for number in found:
         met = {c.column: c.words * (not c.negated) for c in conditions if c.column and c.rows[number]}
         row = table.rows[catalogue.subjects[number]]

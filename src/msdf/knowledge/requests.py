@@ -26,7 +26,11 @@ def answer(question: Question, has_rival: bool) -> Finding | None:
     text = wording.without(text, (name for table in tables for name in spelt_columns(text, table.columns).values()))
     if not tables or not (_starts_request(text) or _ANOTHER.search(text) or _ANY.search(text)):
         return None
-    again = bool(_ANOTHER.search(text) and question.topic)
+    last_clause = text.rstrip(",。!?").rpartition(",")[2]
+    asks_of_it = (
+        wording.points_back(last_clause) and wording.is_question(last_clause) and not _ANOTHER.search(last_clause)
+    )
+    again = bool(_ANOTHER.search(text) and question.topic) and not asks_of_it
     if not again and wording.points_back(text) and not re.search("比|推荐", text):
         return None
     texts, since = _earlier_requests(question) if again else ([question.text], len(question.earlier))
@@ -62,10 +66,12 @@ def _is_request(question: Question, request: Request, text: str) -> bool:
         return bool(seeking and "推荐" in text) or (
             not is_one_row and bool(seeking or (stated and _WANTING.search(text)))
         )
-    if seeking and stated:
+    # In 周边有哪些酒店, the word 酒店 belongs to a header.
+    headers = "\n".join(fact.predicate for fact in question.topics.rows(question.topic))
+    if (seeking or "哪些" in text[:4]) and any(not c.words or c.words not in headers for c in stated):
         return True
     if question.topic and lookup.follow_up(question).asked:  # 有黑色的吗, after a question about one phone
-        return bool(stated and "哪些" in text and not spelt_columns(question.text, request.table.columns))
+        return False
     return bool(stated and (question.asks or _WANTING.search(text))) or "推荐" in text
 
 

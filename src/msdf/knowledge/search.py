@@ -16,7 +16,7 @@ from msdf.text.tokenizer import TOPICS
 
 _SHOWN_PASSAGES, _ALL_PASSAGES = 3, 16
 # Scores at which a passage answers a question, answers what looks like small talk, and comes before any row.
-_ANSWERS, _ANSWERS_TALK, _CERTAIN = 0.58, 0.8, 1.1
+_ANSWERS, _ANSWERS_TALK, _CERTAIN = 0.55, 0.7, 1.0
 
 
 def find(dialog: Dialog, shared: Knowledge | None, matcher: Matcher) -> Finding:
@@ -45,8 +45,7 @@ def _answer(question: Question) -> Finding:
         return request
     if question.named_in_full or (question.mentions and question.asks):
         found = lookup.about_named(question)
-        is_settled = found.asked or (found.mode == "clarify" and not passage)
-        return passage if passage and not is_settled else found
+        return passage if passage and not found.asked else found
     if not question.asks:
         return passage if passage and passage.score >= _ANSWERS_TALK else Finding()
     found = lookup.follow_up(question)

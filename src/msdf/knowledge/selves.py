@@ -10,7 +10,7 @@ from msdf.text import wording
 
 _SENTENCE = re.compile(r"[^。；;！!\n]+")
 _CLAUSE = re.compile(r"[^,。!?~]+[,。!?~]*")
-_ANSWERS, _SHARED_WORDS, _MOST_SENTENCES = 0.55, 0.3, 64
+_ANSWERS, _SHARED_WORDS, _MOST_SENTENCES = 0.45, 0.3, 64
 
 
 def persona_sentences(persona: Sequence[str]) -> list[str]:

@@ -1,8 +1,10 @@
 """Rows of cells as facts: a table of things, triples, or questions and answers."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from msdf.dialog import Fact
 from msdf.errors import InputError
@@ -13,12 +15,18 @@ Grid = list[tuple[int, list[str]]]
 
 _UNIT = re.compile(r"(.+?)\s*(?:[（(\[]\s*(?:单位[:：])?([^（）()\[\]]{1,8})[）)\]]|/(\w{1,2}))")
 _NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?(?:\s*[-~～]\s*\d[\d.]*)?")
+_EXPONENT, _DECIMAL_COMMA = re.compile(r"-?\d\.\d+[eE][-+]\d\d?"), re.compile(r"^(-?\d+),(\d\d?)$")
 _NOT_A_NAME = re.compile(r"[\W\d_]*(?:[元分克米岁年月日天万亿][\W\d]*)*|https?:.*")
-_NAME_HEADER = re.compile(r"名|型号|标题|name|title|model")
+_NAME_HEADER = re.compile(
+    r"名|姓|型号|标题|name|title|model|item|product|^(?:[车机房]型|[商产货菜饮药]品|项目|课程|套餐)$"
+)
+_SECOND_NAME_HEADER = re.compile(r"[别排签报]名|名[额次]|[英外]文|联系|负责|品牌|厂家|作者|供应|老师")
 _CODE_HEADER = re.compile(r"(?:[编序货学工]号|[编代条]码|\bid|sku|\bno\.?)$")
 _PREDICATE_HEADER = re.compile(r"p|predicate|relation|attribute|property|属性名?|关系|谓语|谓词")
 _QUESTION_HEADER = re.compile(r"q|questions?|问|.{0,2}问题|提问|标准问")
 _ANSWER_HEADER = re.compile(r"a|answers?|答|.{0,2}(?:答案|回答|回复|解答|答复)")
+_TOTAL = re.compile(r"(?:[合总小共]\s*计|汇总|(?:grand |sub)?total)[:：]?", re.IGNORECASE)
+_NO_VALUE = re.compile(r"#[A-Z/0]+[!?]|#?n/a|nan|null|-?inf|[-—–/]+", re.IGNORECASE)
 _LONGEST_NAME = 40
 
 
@@ -102,7 +110,10 @@ def _triples(first: list[str], rest: list[list[str]]) -> list[Fact]:
 def _things(header: list[str], body: list[list[str]]) -> list[Fact]:
     if not body:
         return []
-    key = max(range(len(header)), key=lambda at: _names_rows(header[at], [row[at] for row in body[:2000]]) - at / 50)
+    key = max(
+        range(len(header)),
+        key=lambda at: _names_rows(header[at], [row[at] for row in body[:2000]]) - at / 50 + (at == 0) / 5,
+    )
     columns = [(at, *_column(text)) for at, text in enumerate(header) if text and at != key]
     # Two columns that differ only in brackets, such as 价格(旺季) and 价格(淡季), hold no unit there.
     counts = Counter(name for _, name, _ in columns)
@@ -110,10 +121,23 @@ def _things(header: list[str], body: list[list[str]]) -> list[Fact]:
     facts = []
     for subject, row in _named(body, key):
         for at, name, unit in columns:
-            if cell := row[at]:
-                takes_unit = unit and _NUMBER.fullmatch(cell)
-                facts.append(Fact(subject, name, cell + unit) if takes_unit else Fact(subject, header[at], cell))
+            if (cell := row[at]) and not _NO_VALUE.fullmatch(cell):
+                number = unit and _as_number(cell)
+                facts.append(Fact(subject, name, number + unit) if number else Fact(subject, header[at], cell))
     return facts
+
+
+def _as_number(cell: str) -> str:
+    """A cell under a unit, if it is a number or a range: in ASCII, with no exponent or decimal comma."""
+    cell = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
+    if _EXPONENT.fullmatch(cell):
+        return f"{Decimal(cell):f}"
+    return (_DECIMAL_COMMA.sub(r"\1.\2", cell) if "," in cell else cell) if _NUMBER.fullmatch(cell) else ""
+
+
+def names_rows_too(header: str) -> bool:
+    """Whether people may call a row by this column's cell, as by a stock number or an English name."""
+    return bool(_CODE_HEADER.search(fold(header)) or re.search("型号|[别又文]名|[简俗昵]称", header))
 
 
 def _column(text: str) -> tuple[str, str]:
@@ -126,9 +150,10 @@ def _column(text: str) -> tuple[str, str]:
 
 def _names_rows(header: str, cells: Sequence[str]) -> float:
     """How well a column names its rows: with short, distinct words, under a header that says so."""
-    names = [cell for cell in cells if len(cell) <= _LONGEST_NAME and not _NOT_A_NAME.fullmatch(cell)]
+    names = [cell for cell in cells if 0 < len(cell) <= _LONGEST_NAME and not _NOT_A_NAME.fullmatch(cell)]
     header = fold(header)
-    hint = 0.5 * bool(_NAME_HEADER.search(header)) - 0.6 * bool(_CODE_HEADER.search(header))
+    is_name = _NAME_HEADER.search(header) and not _SECOND_NAME_HEADER.search(header)
+    hint = 0.5 * bool(is_name) - 0.6 * bool(_CODE_HEADER.search(header))
     return (len(names) + len(set(names))) / (2 * len(cells)) + hint
 
 
@@ -136,7 +161,7 @@ def _named(body: list[list[str]], key: int) -> list[tuple[str, list[str]]]:
     """Each row with its name. Rows that share one are told apart by where they differ: `T恤（红色）`."""
     groups: dict[str, list[tuple[str, ...]]] = defaultdict(list)
     for cells in dict.fromkeys(map(tuple, body)):
-        if cells[key]:
+        if cells[key] and not any(map(_TOTAL.fullmatch, {cells[0], cells[key]})):
             groups[cells[key]].append(cells)
     named = []
     for name, rows in groups.items():

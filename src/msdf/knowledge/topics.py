@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msdf.dialog import Fact, Message
 from msdf.knowledge.base import Knowledge
+from msdf.knowledge.conditions import sets_bounds
 from msdf.knowledge.matching import Matcher
 from msdf.knowledge.names import Mention
 from msdf.text import wording
@@ -12,7 +13,9 @@ from msdf.text.tokenizer import TOPICS
 
 _LONGEST_MESSAGE = 400
 # A request for some thing or other, whose answer names it.
-SEEKING = re.compile(r"推荐(?!的?菜)|[找挑选](?:[一几个家款]|.{0,30}的)|来[一个杯份]|哪一?[个家款台套种门本位部辆间杯]")
+SEEKING = re.compile(
+    r"推荐(?!的?菜)|[找挑选](?:[一几个家款]|.{0,30}的)|介绍一[家个款]|来[一个杯份]|哪一?[个家款台套种门本位部辆间杯]"
+)
 _KIND = re.compile("(?<=..)[课店家车款机房书]$")
 _JOINING = "[和与跟、比或]|还是"
 
@@ -44,8 +47,7 @@ class Topics:
             found[mention.text] = list(dict.fromkeys(found.get(mention.text, []) + mention.subjects))
         # In a large graph, everyday words such as 作者 or 什么 are names too. They yield to a longer name.
         common = [name for name in found if not wording.content(name) or self.is_header(name)]
-        longest = max(map(len, found.keys() - common), default=0)
-        kept = [name for name in found if name not in common and (len(name) > 1 or longest == 1)]
+        kept = [name for name in found if name not in common and (len(name) > 1 or _stands_alone(name, text))]
         return [Mention(name, found[name]) for name in kept]
 
     def text_of(self, subjects: Sequence[str]) -> str:
@@ -115,12 +117,17 @@ class Topics:
                     topic = topic if all(name in self.text_of(topic) for name in self.matcher.read(text).names) else []
             elif stated := [fact.subject for fact in message.facts if fact.subject]:
                 topic = list(dict.fromkeys(stated))
-            elif SEEKING.search(asked) or SEEKING.search(text):
+            elif SEEKING.search(asked) or SEEKING.search(text) or sets_bounds(asked):
                 topic = subjects_of(m for m in mentions if m.text not in asked) or subjects_of(mentions) or topic
             elif mentions:  # a name that is only a value in an answer, such as a place nearby, isn't the new topic
                 values = self.text_of(topic)
                 topic = subjects_of(mention for mention in mentions if mention.text not in values) or topic
         return topic
+
+
+def _stands_alone(character: str, text: str) -> bool:
+    """A name of one character is inside many words, so it must begin the phrase that it is in."""
+    return any(phrase.startswith(character) for phrase in wording.content(text)[:1])
 
 
 def _is_meant(name: str, question: str, tagged: Sequence[str]) -> bool:

@@ -111,8 +111,9 @@ def create_app(bot: Bot, knowledge: Knowledge, settings: Settings) -> FastAPI:
     handlers: dict[Any, Any] = dict.fromkeys([HTTPException, InputError, ClientDisconnect, Exception], _refuse)
     app = FastAPI(openapi_url=None, exception_handlers=handlers)
     app.include_router(api)
-    for path, endpoint in {"/health": health, **dict.fromkeys(_PAGE, page)}.items():
-        app.add_api_route(path, endpoint, methods=["GET", "HEAD"])
+    app.add_api_route("/health", health, methods=["GET", "HEAD"])
+    for path in _PAGE:
+        app.add_api_route(path, page, methods=["GET", "HEAD"])
     origins = [origin.rstrip("/").lower() for origin in settings.allow_origins]
     cors: dict[str, Any] = {"allow_methods": ["*"], "allow_headers": ["*"], "expose_headers": ["Retry-After"]}
     app.add_middleware(CORSMiddleware, allow_origins=origins, allow_private_network=True, **cors)

@@ -61,7 +61,7 @@ def events(completion: dict[str, Any], include_usage: bool) -> Iterator[str]:
         pieces = ({"content": text[at : at + _CHUNK_CHARACTERS]} for at in range(0, len(text), _CHUNK_CHARACTERS))
         for delta in ({"role": "assistant", "content": ""}, *pieces):
             chunks.append({"choices": [{"index": choice["index"], "delta": delta, "finish_reason": None}]})
-        last = {key: value for key, value in choice.items() if key != "message"} | {"delta": {}}
+        last: dict[str, Any] = {key: value for key, value in choice.items() if key != "message"} | {"delta": {}}
         chunks.append({"choices": [last], "kind": choice["kind"], "facts": choice["facts"]})
     if include_usage:
         chunks.append({"choices": [], "usage": completion["usage"]})

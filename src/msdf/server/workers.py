@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
@@ -23,8 +23,9 @@ class Workers:
             raise HTTPException(429, "The server's queue is full. Try again in a moment.")
         self.open += 1
         done, left = asyncio.wrap_future(self._pool.submit(work)), asyncio.ensure_future(request.receive())
+        either: list[asyncio.Future[Any]] = [done, left]
         try:
-            await asyncio.wait([done, left], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not done.done():
                 raise ClientDisconnect
             return done.result()

@@ -32,7 +32,7 @@ _FAMILIES: tuple[dict[str, float], ...] = (
     {"毫安": 1, "毫安时": 1, "mah": 1},
     {"分贝": 1, "db": 1},
     {"人": 1, "个人": 1, "座": 1},
-    *({unit: 1} for unit in "%岁星级度层楼节页转件"),
+    *({unit: 1.0} for unit in "%岁星级度层楼节页转件"),
 )
 _UNITS = "|".join(sorted({unit for family in _FAMILIES for unit in family}, key=len, reverse=True))
 _SIZE = r"(?:千(?![克米卡瓦])|[百万亿]|k(?![a-z]))"

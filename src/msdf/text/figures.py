@@ -60,7 +60,7 @@ def holds(text: str, run: Run) -> bool:
 def number_of(text: str) -> Decimal | None:
     """The value of digits or Chinese numerals, with any 千, 万, 亿 or % after them."""
     if match := re.fullmatch(rf"({_DIGITS})\s?([百千万亿%％]*)", text):
-        return math.prod((_SIZES[size] for size in match[2][:3]), start=Decimal(match[1].replace(",", "")))
+        return Decimal(match[1].replace(",", "")) * math.prod(_SIZES[size] for size in match[2][:3])
     if text == "半":
         return Decimal("0.5")
     import cn2an

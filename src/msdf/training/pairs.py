@@ -105,6 +105,8 @@ class _Wordings(Strict):
     columns: list[tuple[str, str, str]]
     persona: list[tuple[str, str]]
     topics: list[tuple[str, str]]
+    frames: str = "@"
+    activities: list[str] = []
     talk: str
     names: str
     pointers: str
@@ -123,9 +125,9 @@ class _Wordings(Strict):
 
         columns = [[*map(self._choices, column)] for column in self.columns]
         weights = [(len(headers) + len(questions)) ** 0.7 for headers, _, questions in columns]
-        names, pointers, talk = map(self._choices, (self.names, self.pointers, self.talk))
+        names, pointers, talk, frames = map(self._choices, (self.names, self.pointers, self.talk, self.frames))
         while True:
-            if (kind := random.random()) < 0.72:
+            if (kind := random.random()) < 0.55:
                 headers, cells, questions = random.choices(columns, weights)[0]
                 key = random.choice(questions if random.random() < 0.8 else headers)
                 wording = random.choice(_SPELT_OUT).format(key) if key in headers else key
@@ -135,14 +137,18 @@ class _Wordings(Strict):
                 question = dressed((wording if subject else wording.replace("@的", "")).replace("@", subject))
                 target = column_phrase(random.choice(headers), random.choice(cells) * (random.random() < 0.8))
                 yield Pair(question, target, True, fold(name), key, frozenset(headers + questions))
-            elif kind < 0.85:
+            elif kind < 0.68 and self.activities:
+                words = self._choices(random.choice(self.activities))
+                one, other = (random.choice(frames).replace("@", word) for word in random.choices(words, k=2))
+                yield Pair(dressed(one), fold(other + "？"), True, None, words[0], frozenset(words))
+            elif kind < 0.88:
                 questions, sentences = map(self._choices, random.choice(self.topics))
                 key, other = random.sample(questions, 2)
                 target = random.choice(sentences) if sentences and random.random() < 0.3 else other
                 yield Pair(
                     dressed(key), fold(target + random.choice(("", "？"))), True, None, key, frozenset(questions)
                 )
-            elif kind < 0.94:
+            elif kind < 0.96:
                 sentences, questions = map(self._choices, random.choice(self.persona))
                 key = random.choice(questions)
                 question = key + random.choice(_ENDINGS)

@@ -108,10 +108,12 @@ class _Run:
         return batches(stage.train, shortest), batches(stage.dev, 0)
 
     def _pairs(self, stage: Stage) -> tuple[Batches, Batches]:
+        seed = self.recipe.seed + self.recipe.stages.index(stage)
+
         def batches(corpora: Sequence[Corpus]) -> Batches:
-            read = [(read_pairs(corpus, self.recipe.data, self.recipe.seed), corpus.repeat) for corpus in corpora]
+            read = [(read_pairs(corpus, self.recipe.data, seed), corpus.repeat) for corpus in corpora]
             self.pairs += [pairs for pairs, _ in read]
-            return Batches(read, stage.batch_tokens, stage.batch_size, self.recipe.seed)
+            return Batches(read, stage.batch_tokens, stage.batch_size, seed)
 
         return batches(stage.train), batches(stage.dev)
 
