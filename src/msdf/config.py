@@ -101,6 +101,8 @@ class MatcherConfig(NetworkConfig):
     longest: int = Field(default=64, ge=8)
     """Tokens that it reads of one text."""
     frozen_layers: int = Field(default=0, ge=0)
+    prototypes: int = Field(default=640, ge=2)
+    """Room for the mean vectors of the meanings that training saw in many wordings."""
 
 
 class Decoding(Strict):

@@ -9,17 +9,19 @@ import numpy as np
 
 from msdf.knowledge.matching import Matcher
 from msdf.text import wording
+from msdf.text.amounts import UNITS, Amount
 from msdf.text.phrases import column_phrase
 from msdf.text.wording import content, fold, without_gloss
 
 _CLAUSE = re.compile(r"[^,;。!?]+[,;。!?]*")
 _AND = re.compile(r"还有(?!什么|[啥哪何没别其多几货吗]|.{0,3}[吗么])|以及|[和与跟及、]")
 _SECOND_QUESTION = re.compile(r"(.*?(?:多|几|什么|啥|哪).+?)((?:多[少大重高长久远]|几|什么|啥|在?哪)\w.*)")
+_HOW_MANY = re.compile(f"(?:多少|几)(钱|{UNITS})")
 _MOST_CLAUSES, _MOST_COMPARED = 8, 48
-# What words shared with the header, or with a cell, add to the matcher's cosine.
-_SPELT, _HELD = 0.35, 0.25
+# What words shared with the header, words shared with a cell, and the unit asked for add to the matcher's cosine.
+_SPELT, _HELD, _UNIT = 0.35, 0.25, 0.2
 # The score that one column alone must reach. Among many, one comes close by chance, so the bar rises.
-_ENOUGH, _PER_RIVAL = 0.3, 0.045
+_ENOUGH, _PER_RIVAL = 0.45, 0.05
 
 
 def asked_columns(question: str, cells: Mapping[str, str], matcher: Matcher) -> dict[str, float]:
@@ -42,6 +44,8 @@ def column_scores(text: str, cells: Mapping[str, str], matcher: Matcher) -> dict
         column: _SPELT * _spelt_share(text, column) + _HELD * any(part in fold(cell[:2000]) for part in words)
         for column, cell in cells.items()
     }
+    if asked := _HOW_MANY.search(text):
+        shared = {column: score + _unit_fit(asked[1], cells[column]) for column, score in shared.items()}
     compared = sorted(cells, key=lambda column: -shared[column])[:_MOST_COMPARED]
     cosines = matcher.closeness(text, [column_phrase(column, cells[column]) for column in compared])
     return dict(zip(compared, (cosines + np.array([shared[column] for column in compared])).tolist(), strict=True))
@@ -84,6 +88,14 @@ def _pick(text: str, cells: Mapping[str, str], matcher: Matcher) -> dict[str, fl
 
 def _gloss_said(column: str, text: str) -> bool:
     return any(part in text for part in content(fold(column.removeprefix(without_gloss(column)))))
+
+
+def _unit_fit(unit: str, cell: str) -> float:
+    """多少钱 is answered in 元, and never in 千克."""
+    unit, amount = unit.replace("钱", "元"), Amount.in_cell(fold(cell[:40]))
+    if not (amount and amount.unit):
+        return 0
+    return -_UNIT if amount.in_unit(unit) is None else _UNIT * (Amount(1, unit).in_unit("元") is not None)
 
 
 def _spelt_share(text: str, column: str) -> float:

@@ -6,6 +6,9 @@ from torch import Tensor, nn
 from msdf.config import MatcherConfig
 from msdf.model.layers import Stack, as_bias, initialise
 
+# Cosines are multiplied by the first before a softmax. A match should be above the second, and all else below.
+SHARPNESS, NO_MATCH = 20.0, 0.5
+
 
 class Matcher(nn.Module):
     def __init__(self, config: MatcherConfig, vocabulary: int) -> None:
@@ -15,6 +18,7 @@ class Matcher(nn.Module):
         self.encoder = Stack(config, config.layers, config.longest)
         self.asking = nn.Linear(config.dim, 1)
         self.naming = nn.Linear(config.dim, 1)
+        self.prototypes = nn.Parameter(torch.zeros(config.prototypes, config.dim), requires_grad=False)
         initialise(self)
         # Training sees few words. The first layers stay as they are, and keep what they know of the rest.
         if config.frozen_layers:
@@ -27,5 +31,12 @@ class Matcher(nn.Module):
         present, places = ids >= 0, torch.arange(ids.shape[1], device=ids.device)[None]
         states, _ = self.encoder(self.embedding(ids.clamp(min=0)), places, as_bias(present[:, None]))
         mean = (states.float() * present[..., None]).sum(1) / present.sum(1, keepdim=True)
-        vectors = mean * (mean * mean).sum(-1, keepdim=True).rsqrt()
+        vectors = _unit(mean)
+        if not self.training:  # two wordings of a known meaning are both drawn toward it, and so toward each other
+            pull = (SHARPNESS * (vectors @ self.prototypes.T - NO_MATCH)).exp()
+            vectors = _unit(vectors + pull / (1 + pull.sum(-1, keepdim=True)) @ self.prototypes)
         return vectors, self.asking(mean)[..., 0].float(), self.naming(states)[..., 0].float()
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return vectors * (vectors * vectors).sum(-1, keepdim=True).rsqrt()

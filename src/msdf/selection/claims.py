@@ -27,7 +27,7 @@ _ABOUT_USER = re.compile(
 )
 _PRAISE = re.compile(r"个?(?:好|对|最|很|真|个|说|想|不是|就|的|吗|呢|啊|呀|吧|哦|这|那|听|看|吃)")
 # Two statements this close speak of the same side of a person, such as their job.
-_SAME_MATTER = 0.7
+_SAME_MATTER = 0.8
 
 
 class Claims:

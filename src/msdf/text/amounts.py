@@ -34,14 +34,14 @@ _FAMILIES: tuple[dict[str, float], ...] = (
     {"人": 1, "个人": 1, "座": 1},
     *({unit: 1.0} for unit in "%岁星级度层楼节页转件"),
 )
-_UNITS = "|".join(sorted({unit for family in _FAMILIES for unit in family}, key=len, reverse=True))
+UNITS = "|".join(sorted({unit for family in _FAMILIES for unit in family}, key=len, reverse=True))
 _SIZE = r"(?:千(?![克米卡瓦])|[百万亿]|k(?![a-z]))"
 _NUMBER = (
     rf"(?<![a-z\d.])\d{{1,15}}(?:,\d{{3}}){{0,4}}(?:\.\d+)?{_SIZE}?"
     rf"|(?:[零一二两三四五六七八九十]|{_SIZE}){{1,12}}(?:点[零一二三四五六七八九]{{1,4}}{_SIZE}?)?|半"
 )
-AMOUNT = rf"(?:{_NUMBER})多?(?:(?:{_UNITS})(?![a-z]))?"
-_PARTS = re.compile(rf"(?P<minus>-?)(?P<number>{_NUMBER})多?(?P<unit>(?:{_UNITS})(?![a-z]))?")
+AMOUNT = rf"(?:{_NUMBER})多?(?:(?:{UNITS})(?![a-z]))?"
+_PARTS = re.compile(rf"(?P<minus>-?)(?P<number>{_NUMBER})多?(?P<unit>(?:{UNITS})(?![a-z]))?")
 _CELL_START = re.compile(r"(?:约|大约|[¥$]|rmb)?")
 _DATE = re.compile(r"(\d{4})[-/年](\d\d?)(?:[-/月](\d\d?))?")
 

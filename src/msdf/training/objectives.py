@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from msdf.model.matcher import NO_MATCH, SHARPNESS
 from msdf.model.networks import tensors
 from msdf.text.arrays import recent_tokens, selector_rows, stack, stack_selector_rows, stack_sources
 from msdf.text.layout import Layout
@@ -16,9 +17,6 @@ from msdf.text.tokenizer import Tokenizer, Tokens
 from msdf.training.batches import Batch
 from msdf.training.pairs import Pair
 from msdf.training.rows import Row
-
-# Cosines are multiplied by the first before a softmax. A match should be above the second, and all else below.
-_SHARPNESS, _NO_MATCH = 20.0, 0.5
 
 
 class Task(NamedTuple):
@@ -114,8 +112,8 @@ class MatchQuestions:
             if not matched:
                 return total
             cosines = (vectors[: len(matched), None] * network(target_ids)[0]).sum(-1)  # in fp32
-            logits = _SHARPNESS * (cosines - _NO_MATCH)
-            wrong = nn.functional.softplus(logits.masked_fill(suits, -_SHARPNESS).logsumexp(-1))
+            logits = SHARPNESS * (cosines - NO_MATCH)
+            wrong = nn.functional.softplus(logits.masked_fill(suits, -SHARPNESS).logsumexp(-1))
             return total + (nn.functional.softplus(wrong - logits.diagonal()) + wrong / 2).sum()
 
         return Task(len(pairs), loss)

@@ -21,6 +21,7 @@ from msdf.training.corpus import cached_rows, median_reply_length
 from msdf.training.loop import BEST, Trainer
 from msdf.training.objectives import MatchQuestions, Objective, TellTrueReply, WriteReply
 from msdf.training.pairs import Pairs, read_pairs, texts_of
+from msdf.training.prototypes import fit_prototypes
 from msdf.training.recipe import Corpus, Recipe, Stage
 from msdf.training.reporting import console, reporting
 from msdf.training.saving import save_network
@@ -75,6 +76,8 @@ class _Run:
             self._train_stage(f"{number}-{stage.network}", stage, network(stage.network), *batches)
         if self.accelerator.is_main_process:
             console.print("Writing the model")
+            if self.pairs:
+                fit_prototypes(network("matcher"), self.pairs)
             for name in start.networks:
                 shutil.rmtree(recipe.output / name, ignore_errors=True)  # left by a run killed just here
                 save_network(network(name), recipe.output / name, recipe.export, start.parents[name])
