@@ -21,7 +21,7 @@ _MOST_CLAUSES, _MOST_COMPARED = 8, 48
 # What words shared with the header, words shared with a cell, and the unit asked for add to the matcher's cosine.
 _SPELT, _HELD, _UNIT = 0.35, 0.25, 0.2
 # The score that one column alone must reach. Among many, one comes close by chance, so the bar rises.
-_ENOUGH, _PER_RIVAL = 0.45, 0.05
+_ENOUGH, _PER_RIVAL = 0.43, 0.05
 
 
 def asked_columns(question: str, cells: Mapping[str, str], matcher: Matcher) -> dict[str, float]:

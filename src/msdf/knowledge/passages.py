@@ -15,6 +15,8 @@ _SHARED_WORDS, _INDEXED = 0.3, 300
 # A passage must stand out from the next few: among many alike, one comes close by chance.
 _RIVALS, _RIVALS_WEIGHT, _USUAL_RIVAL = 4, 0.5, 0.3
 _USUAL_COUNT, _PER_RIVAL = 30, 0.04
+# A question is further from the note that answers it than from another wording of itself.
+_STATEMENT = 0.1
 
 
 class Passages:
@@ -42,6 +44,6 @@ class Passages:
         scores = scores + _SHARED_WORDS * np.array([shares.get(number, 0) for number in numbers])
         rivals = [*np.sort(scores)[-2 : -2 - _RIVALS : -1], *[_USUAL_RIVAL] * _RIVALS][:_RIVALS]
         crowding = _PER_RIVAL * np.log(np.clip(len(self._facts), _USUAL_COUNT, _ALL_BY_MEANING) / _USUAL_COUNT)
-        return float(scores.max() - _RIVALS_WEIGHT * (np.mean(rivals) - _USUAL_RIVAL) - crowding), self._facts[
-            numbers[scores.argmax()]
-        ]
+        best = self._facts[numbers[scores.argmax()]]
+        standing_out = scores.max() - _RIVALS_WEIGHT * (np.mean(rivals) - _USUAL_RIVAL) - crowding
+        return float(standing_out + _STATEMENT * (not best.predicate)), best

@@ -80,12 +80,12 @@ def recommend(
     for number in found:
         met = {c.column: c.words * (not c.negated) for c in conditions if c.column and c.rows[number]}
         row = table.rows[catalogue.subjects[number]]
-        shown = [
+        cells = [
             _matching(fact, met.get(fact.predicate, ""))
             for fact in row
             if fact.predicate in met or (order and fact.predicate == order.column.name)
         ]
-        shown = [fact for fact in shown if fact and catalogue.columns[fact.predicate].varies]
+        shown = [fact for fact in cells if fact and catalogue.columns[fact.predicate].varies]
         facts += shown or overview(row, _SHOWN_CELLS)
     return facts
 
