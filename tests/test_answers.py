@@ -51,7 +51,6 @@ def test_a_follow_up_needs_only_the_text_of_the_history(starter):
         ["小满Plus的价格是多少"],
         ["小满的保修期是多久"],
         ["小满的价格是多少", "飞鹰的价格呢？"],
-        ["小满的价格是多少", "飞鹰的价格呢？", "它的续航呢？"],
         ["有五万以内的车吗"],
         ["推荐一辆紫色的车"],
         ["地球到月球有多远？"],
@@ -60,6 +59,11 @@ def test_a_follow_up_needs_only_the_text_of_the_history(starter):
 def test_what_the_table_lacks_is_never_answered_from_another_cell(starter, turns):
     reply = last_reply(starter, CARS, turns)
     assert (reply.kind, reply.facts) == ("abstained", [])
+
+
+def test_a_follow_up_to_a_missing_thing_does_not_fall_back_on_the_one_before(starter):
+    reply = last_reply(starter, CARS, ["小满的价格是多少", "飞鹰的价格呢？", "它的续航呢？"])
+    assert (reply.kind, reply.facts) == ("clarified", [])
 
 
 def test_a_row_may_be_called_by_its_stock_number(starter):
@@ -103,6 +107,7 @@ def test_a_table_a_sheet_and_notes_work_together(starter):
         (CARS, "十万以内的车有哪些", {"小满"}),
         (CARS, "预算10到20万，续航五百公里以上", {"云雀 S3 Pro"}),
         (CARS, "推荐一辆七座的", {"远山七号"}),
+        (CARS, "推荐一辆能坐六个人的", {"远山七号"}),
         (CARS, "哪款续航最长？", {"Élan GT"}),
         (CARS, "哪款车是石墨灰的？", {"远山七号"}),
         (SHOP, "推荐一杯不含牛奶的奶茶", {"厚乳抹茶"}),

@@ -149,7 +149,8 @@ class _Reader:
         words = "".join(wording.content(_REQUESTING.sub("·", lead)))[-8:]
         is_money = low.in_unit("元") is not None and not spelt and (unit or not words or "预算" in match[0])
         column = self._numeric_column(f"{words}多少{'钱' if is_money else unit}", fit)
-        if not column or not (is_stated or spelt or column.unit or is_money):
+        unit_in_header = unit and column and any(low.in_unit(character) is not None for character in column.name)
+        if not column or not (is_stated or spelt or column.unit or is_money or unit_in_header):
             self.wish.unmet += is_stated
             return is_stated
         numbers, value = column.numbers, low.in_unit(column.unit) or 0
@@ -161,7 +162,7 @@ class _Reader:
             rows = tests[kind](numbers, value)
         elif "多" in match["low"]:  # 两千多
             rows = (numbers >= value) & (numbers < value + 10 ** np.floor(np.log10(max(value, 1))))
-        elif column.unit in ("人", "座") and "人" in unit:
+        elif "人" in unit:  # room for more will do
             rows = numbers >= value
         else:
             rows = np.abs(numbers - value) <= abs(value) * _ABOUT * (kind == "about" or (is_money and not spelt))

@@ -26,6 +26,7 @@ _ABOUT_USER = re.compile(
     r"(?:是|喜欢|爱|住在|来自|今年|属|叫|姓)(\w+)"
 )
 _PRAISE = re.compile(r"个?(?:好|对|最|很|真|个|说|想|不是|就|的|吗|呢|啊|呀|吧|哦|这|那|听|看|吃)")
+_FOR_NOW = re.compile("不想|没有?(?:空|时间|去)")
 # Two statements this close speak of the same side of a person, such as their job.
 _SAME_MATTER = 0.8
 
@@ -86,7 +87,8 @@ class Claims:
         if not self._persona or not (said := gist(clause)):
             return
         echoed = [s for s in self._persona if (own := gist(s)) and (own in said or said in own)]
-        if echoed and all(is_negative(sentence) != is_negative(clause) for sentence in echoed):
+        denies = is_negative(_FOR_NOW.sub("", clause))
+        if echoed and all(is_negative(sentence) != denies for sentence in echoed):
             yield f"contradicts {echoed[0]}"
         if not echoed and (cosines := self._matcher.closeness(clause, self._persona)).max() >= _SAME_MATTER:
             sentence = self._persona[cosines.argmax()]

@@ -14,6 +14,7 @@ _CLAUSE = re.compile(r"[，。！？；!?;]|,(?!\d)")
 _AGREEMENT = re.compile(r"\W*(?:是的|是啊|是呀|对|有的|有啊|有呀|嗯|当然|没错|好的)")
 # Words that a plain answer may add to its facts.
 _CONNECTIVES = re.compile(r"知道|位于|就|为|叫|由|于|您")
+_MARK = re.compile(r"\[[A-Za-z]+\d*\]")
 _BRACKETS = ("《》", "『』", "（）", "()", "“”", "[]")
 
 
@@ -26,6 +27,8 @@ def malformed(text: str, finished: bool, dialog: Dialog) -> str | None:
     odd = {character for character in text if character == "\ufffd" or not character.isprintable()}
     if odd and not odd <= set("".join(dialog.source_texts())):
         return "holds a broken character"
+    if (marks := _MARK.findall(text)) and not all(mark in "\n".join(dialog.source_texts()) for mark in marks):
+        return "holds what looks like a special token"
     return None
 
 
