@@ -110,6 +110,8 @@ def test_a_table_a_sheet_and_notes_work_together(starter):
         (CARS, "推荐一辆能坐六个人的", {"远山七号"}),
         (CARS, "哪款续航最长？", {"Élan GT"}),
         (CARS, "哪款车是石墨灰的？", {"远山七号"}),
+        (SHOP, "有奶茶吗", {"红豆奶茶"}),
+        (SHOP, "不要奶的果茶有啥", {"满杯西柚"}),
         (SHOP, "推荐一杯不含牛奶的奶茶", {"厚乳抹茶"}),
         (SHOP, "想喝半升以上、不能做热饮的，二十块以下", {"满杯西柚"}),
     ],
@@ -118,6 +120,17 @@ def test_a_recommendation_meets_every_condition(starter, knowledge, request_, na
     reply = last_reply(starter, knowledge, [request_])
     assert {fact.subject for fact in reply.facts} == names
     assert all(name in reply.text for name in names)
+
+
+def test_a_bound_is_read_after_a_word_that_starts_with_a_numeral(starter):
+    cells = {"江边小馆": ("128", "4.8"), "巷口面馆": ("35", "4.1"), "竹影餐厅": ("86", "4.6")}
+    rows = [(name, *cell) for name, row in cells.items() for cell in zip(("人均消费", "评分"), row, strict=True)]
+    assert "竹影餐厅" in last_reply(starter, rows, ["推荐一家人均一百以内，评分四点五以上的餐馆"]).text
+
+
+def test_a_list_that_is_cut_short_says_so(starter):
+    assert last_reply(starter, SHOP, ["你们有什么喝的"]).text.endswith("等。")
+    assert "等" not in last_reply(starter, SHOP, ["果茶有哪些"]).text
 
 
 def test_another_one_is_another_until_none_is_left(starter):

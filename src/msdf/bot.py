@@ -99,7 +99,7 @@ class Bot:
             case "missing" | "no match":
                 return plain.abstained(dialog, finding.mode)
             case "recommend":
-                return plain.recommended(finding.facts)
+                return plain.recommended(finding.facts, finding.has_more)
             case "quote":
                 return plain.quoted(finding.facts)
             case "lookup" if sum(len(fact.value) for fact in finding.facts) > _LONGEST_GENERATED:

@@ -12,7 +12,7 @@ from msdf.text.amounts import Amount
 from msdf.text.wording import YES_OR_NO, fold_all
 
 ITEM_SEPARATOR = re.compile(r"[、,，;；/|]")
-_NUMERIC_SHARE, _SAMPLED_CELLS = 0.7, 200
+_NUMERIC_SHARE, _SAMPLED_CELLS, _LONG_CELL = 0.7, 200, 50
 
 
 class Column:
@@ -26,6 +26,8 @@ class Column:
         self._cells = fold_all(distinct)
         self._items = ITEM_SEPARATOR.sub("\n", "\n".join([*self._cells, ""]))
         self.is_list = self._items.count("\n") > 1.3 * len(self._cells)
+        self.is_long = len(self._items) > _LONG_CELL * len(self._cells)
+        """Its cells are lists or prose, in which almost any word turns up by chance."""
         self.varies = len(self._cells) > 2 or not self._codes.all()
         sample = self._cells[1:_SAMPLED_CELLS]
         self.is_yes_or_no = all(cell in YES_OR_NO for cell in sample)
@@ -45,6 +47,10 @@ class Column:
 
     def has(self, text: str) -> bool:
         return text in self._items
+
+    def frequency(self, text: str) -> float:
+        """Roughly the share of distinct cells that have the text."""
+        return min(1.0, self._items.count(text) / (len(self._cells) - 1))
 
     def has_item(self, text: str) -> bool:
         """As a whole cell, or as one item of a cell's list."""

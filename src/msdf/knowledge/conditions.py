@@ -76,6 +76,8 @@ class Wish:
     """It bounds a number or asks for an extreme, which only a search does."""
     unmet: int = 0
     """Requirements of which the catalogue knows nothing."""
+    sureness: float = 0
+    """How well its numbers matched their columns, to choose between tables."""
 
 
 def sets_bounds(text: str) -> bool:
@@ -104,28 +106,37 @@ class _Reader:
     def bounds(self, clause: str) -> str:
         rest, start = "", 0
         for match in _BOUND.finditer(clause):
-            lead, understood = clause[start : match.start()], self._bound(match, clause[start : match.start()])
-            rest, start = rest + (self._without_header(lead) + "·" if understood else lead + match[0]), match.end()
+            if self._bound(match, lead := clause[start : match.start()]):
+                rest, start = f"{rest}{self._without_header(lead)}·", match.end()
         rest += clause[start:]
-        if (free := re.search("免费|不要钱|不收费|不花钱", rest)) and not any(
-            free[0] in words for words, _ in self._values_in(rest)
-        ):
-            column = self._numeric_column(f"{rest[: free.start()][-4:]}多少钱", lambda column: 0)
-            if column and column.unit in ("", "元"):
-                self.wish.conditions.append(Condition(column.name, column.numbers == 0))
-                return self._without_header(rest.replace(free[0], "·"))
-        return rest
+        return self._free(rest)
+
+    def _free(self, clause: str) -> str:
+        """免费 and 不要押金 ask for a zero, but 免费停车 may be a cell's own words."""
+        for name, words in spelt_columns(clause, (column.name for column in self.numeric)).items():
+            if none := re.search(f"(?:不需?[要用收]|免|没有|无){re.escape(words)}(?!太)", clause):
+                self.wish.conditions.append(Condition(name, self.catalogue.columns[name].numbers == 0))
+                return clause.replace(none[0], "·")
+        free = re.search("(免费|不要钱|不收费|不花钱)(?=(\\w{2})?)", clause)
+        if not free or any(c.has_item(free[1]) or (free[2] and c.has(free[1] + free[2])) for c in self.worded):
+            return clause
+        column = self._numeric_column(f"{clause[: free.start()][-4:]}多少钱", lambda column: 0)
+        if not column or column.unit not in ("", "元"):
+            return clause
+        self.wish.conditions.append(Condition(column.name, column.numbers == 0))
+        return self._without_header(clause.replace(free[0], "·"))
 
     def _bound(self, match: re.Match[str], lead: str) -> bool:
         low, high = Amount.read(match["low"]), Amount.read(match["high"] or "")
-        kind = _kind(_AFTER, match["after"]) or _kind(_BEFORE, match["before"])
+        kind = _kind(_AFTER, match["after"]) or _kind(_BEFORE, match["before"]) or "at most" * ("预算" in lead[-5:])
         is_stated = bool(kind or high)
         spelt = spelt_columns(lead[-8:], (column.name for column in self.numeric))
         if not low or not (
             is_stated or (low.unit and match["low"] not in _ARTICLES) or (spelt and match["low"].isascii())
         ):
             return False
-        if not is_stated and any(column.has(match[0]) for column in self.worded):
+        heads_unit = [c for c in self.numeric if low.unit and any(low.in_unit(part) is not None for part in c.name)]
+        if not (is_stated or heads_unit) and any(column.has(match[0]) for column in self.worded):
             return False
         if high:  # 两到三千 and 10-20万 give the size once
             size = next(
@@ -147,10 +158,9 @@ class _Reader:
             return 0.3 * bool(unit and column.unit) + 0.2 * (not unit and column.unit == "元") - 0.3 * (not plausible)
 
         words = "".join(wording.content(_REQUESTING.sub("·", lead)))[-8:]
-        is_money = low.in_unit("元") is not None and not spelt and (unit or not words or "预算" in match[0])
+        is_money = low.in_unit("元") is not None and not spelt and (unit or not words or "预算" in lead + match[0])
         column = self._numeric_column(f"{words}多少{'钱' if is_money else unit}", fit)
-        unit_in_header = unit and column and any(low.in_unit(character) is not None for character in column.name)
-        if not column or not (is_stated or spelt or column.unit or is_money or unit_in_header):
+        if not column or not (is_stated or spelt or column.unit or is_money or column in heads_unit):
             self.wish.unmet += is_stated
             return is_stated
         numbers, value = column.numbers, low.in_unit(column.unit) or 0
@@ -202,8 +212,8 @@ class _Reader:
         for name in switches:
             self._switch(self.catalogue.columns[name], negated)
         for words, columns in found:
-            column = self._best(columns, spelt)
-            self._value(column, words, negated, soft=False)
+            for column in self._meant(words, columns, spelt, negated):
+                self._value(column, words, negated, soft=False)
         rest = _NEGATION.sub("·", rest)
         for phrase in wording.content(_REQUESTING.sub("·", rest)):
             before, _, after = clause.partition(phrase)
@@ -214,12 +224,14 @@ class _Reader:
     def _phrase(self, phrase: str, negated: bool, required: bool, describes: bool) -> None:
         """Words that are no whole cell: part of one, another way to say a column, or only talk."""
         searched = [*self.worded, self.catalogue.names]
-        stems = [phrase[:-1]] if phrase.endswith("色") and len(phrase) == 2 else []
+        # One character is too little to search by, except in 红色 and 不要奶.
+        stems = [phrase[0]] if phrase[1:] == "色" or (negated and len(phrase) == 1) else []
         for words in [*_stretches(phrase, 2), *stems]:
             if columns := [column for column in searched if column.has(words)]:
                 is_whole = words == phrase or words in stems
                 if is_whole or not required or 2 * len(words) > len(phrase):
-                    self._value(self._best(columns, ()), words, negated, soft=not (is_whole or required))
+                    for column in self._meant(words, columns, (), negated):
+                        self._value(column, words, negated, soft=not (is_whole or required))
                     return
         if len(phrase) < 2 or not (required or describes):
             return
@@ -245,10 +257,13 @@ class _Reader:
                     clause = clause.replace(words, "·")
         return found
 
-    def _best(self, columns: list[Column], spelt: Iterable[str]) -> Column:
-        """Of columns that hold the same words, the one that the clause names, or else the plainest."""
+    def _meant(self, words: str, columns: list[Column], spelt: Iterable[str], negated: bool) -> list[Column]:
+        """Of columns that hold the same words, the one that the clause names, or the plainest. A refusal binds all."""
         named = [column for column in columns if column.name in spelt]
-        return min(named or columns, key=lambda column: (column.is_list, not column.name))
+        plainest = min(
+            named or columns, key=lambda column: (column.is_list, not column.has_item(words), -column.frequency(words))
+        )
+        return (named or [c for c in columns if c is plainest or not c.is_long]) if negated else [plainest]
 
     def _value(self, column: Column, words: str, negated: bool, soft: bool) -> None:
         rows = column.containing(words)
@@ -268,6 +283,7 @@ class _Reader:
         scores = column_scores(question, {column.name: column.sample for column in self.numeric}, self.matcher)
         scores = {name: score + fit(self.catalogue.columns[name]) for name, score in scores.items()}
         best = max(scores, key=scores.__getitem__)
+        self.wish.sureness += scores[best]
         return self.catalogue.columns[best] if scores[best] >= _BOUNDED else None
 
     def _without_header(self, text: str) -> str:

@@ -19,5 +19,7 @@ class Finding:
     unsure_row: bool = False
     """The row wasn't named in full, so the reply must name it."""
     choices: list[str] = field(default_factory=list)
+    has_more: bool = False
+    """More rows meet the conditions than are listed."""
     score: float = 0
     """How well the question matched, to choose between a row and a passage."""

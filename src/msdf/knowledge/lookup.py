@@ -53,7 +53,9 @@ def follow_up(question: Question) -> Finding:
     if len(subjects) > _MOST_ROWS:
         return Finding("clarify", choices=subjects)
     if subjects:
-        return replace(_from_rows(question, subjects, text), unsure_row=len(question.earlier) > 2)
+        # With no 它 it may be about something unknown, which a reply that names its row can't be taken for.
+        is_sure = len(question.earlier) <= 2 and wording.points_back(text)
+        return replace(_from_rows(question, subjects, text), unsure_row=not is_sure)
     for table in tables:  # a column asked of no row in particular may be of any row
         spelt = spelt_columns(text, table.columns) if table.is_catalogue and len(text) < _SHORT_QUESTION else {}
         if spelt and not wording.content(wording.without(text, spelt.values())):

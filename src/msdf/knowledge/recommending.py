@@ -11,11 +11,12 @@ from msdf.dialog import Dialog, Fact
 from msdf.knowledge.base import Table
 from msdf.knowledge.catalogue import ITEM_SEPARATOR
 from msdf.knowledge.conditions import Condition, Wish, read_wish
+from msdf.knowledge.finding import Finding
 from msdf.knowledge.matching import Matcher
 from msdf.text.placeholders import NAME_KEYS
-from msdf.text.wording import fold
+from msdf.text.wording import fold, fold_all, has_chinese
 
-_SEVERAL = re.compile(r"哪些|哪几|几[个家款种]|都有")
+_SEVERAL = re.compile(r"哪些|哪几|几[个家款种]|都有|[有卖](?:什么|啥)(?!.*推荐)")
 _LISTED, _SHORT_CELL, _SHOWN_CELLS, _MOST_TABLES, _MOST_PREFERENCES = 5, 24, 2, 12, 16
 
 
@@ -35,13 +36,19 @@ def read_request(texts: Sequence[str], tables: Sequence[Table], topic: Iterable[
     requests = [Request(table, _merged(texts, table, matcher)) for table in tables[:_MOST_TABLES]]
     if len(requests) == 1:
         return requests[0]
-    labels = [fold(f"{Path(r.table.title).name}:{'、'.join(r.table.catalogue.subjects[:3])}") for r in requests]
-    closeness = matcher.closeness(texts[0], labels)
+    titles = fold_all([Path(request.table.title).name for request in requests])
+    closeness = matcher.closeness(texts[0], titles)
 
     def fit(at: int) -> float:
         table, wish = requests[at]
-        in_play = any(subject in table.rows for subject in topic)
-        return len(requests[at].stated) + bool(wish.order) - wish.unmet + 2 * closeness[at] + 0.3 * in_play
+        columns, in_play = table.catalogue.columns, any(subject in table.rows for subject in topic)
+        # A word that most rows have says what kind of thing they are. One in a long list may be there by chance.
+        weights = (
+            0.4 if c.column and columns[c.column].is_list else 1 + c.rows.mean() * bool(c.words)
+            for c in requests[at].stated
+        )
+        is_titled = has_chinese(titles[at]) * closeness[at]
+        return sum(weights) + bool(wish.order) - wish.unmet + 2 * wish.sureness + is_titled + 0.3 * in_play
 
     return requests[max(range(len(requests)), key=fit)]
 
@@ -52,14 +59,13 @@ def _merged(texts: Sequence[str], table: Table, matcher: Matcher) -> Wish:
     for wish in (read_wish(text, table.catalogue, matcher) for text in texts):
         changed = {condition.column for condition in wish.conditions if not (condition.negated or condition.soft)}
         kept = [condition for condition in merged.conditions if condition.column not in changed]
-        merged = Wish(kept + wish.conditions, wish.order or merged.order, wish.counts, merged.unmet + wish.unmet)
+        totals = merged.unmet + wish.unmet, merged.sureness + wish.sureness
+        merged = Wish(kept + wish.conditions, wish.order or merged.order, wish.counts, *totals)
     return merged
 
 
-def recommend(
-    request: Request, dialog: Dialog, topic: Sequence[str], seen: Iterable[str], matcher: Matcher
-) -> list[Fact]:
-    """The best row that wasn't `seen`, as the cells that show why. Empty where no row meets the conditions."""
+def recommend(request: Request, dialog: Dialog, topic: Sequence[str], seen: Iterable[str], matcher: Matcher) -> Finding:
+    """The best row that wasn't `seen`, as the cells that show why."""
     (table, wish), catalogue = request, request.table.catalogue
     conditions = wish.conditions + _preferences(request, dialog, matcher)
     rows = np.full(len(catalogue.subjects), not wish.unmet)
@@ -75,9 +81,9 @@ def recommend(
         if condition.soft and not (order and wish.counts) and (rows & condition.rows).any():
             rows &= condition.rows
     found = np.flatnonzero(rows)
-    found = found[np.argsort(keys[found], kind="stable")][: _LISTED if _SEVERAL.search(dialog.question) else 1]
+    wanted = _LISTED if _SEVERAL.search(dialog.question) else 1
     facts: list[Fact] = []
-    for number in found:
+    for number in found[np.argsort(keys[found], kind="stable")][:wanted]:
         met = {c.column: c.words * (not c.negated) for c in conditions if c.column and c.rows[number]}
         row = table.rows[catalogue.subjects[number]]
         cells = [
@@ -86,8 +92,8 @@ def recommend(
             if fact.predicate in met or (order and fact.predicate == order.column.name)
         ]
         shown = [fact for fact in cells if fact and catalogue.columns[fact.predicate].varies]
-        facts += shown or overview(row, _SHOWN_CELLS)
-    return facts
+        facts += shown or overview([f for f in row if catalogue.columns[f.predicate].varies] or row, _SHOWN_CELLS)
+    return Finding("recommend", facts, has_more=len(found) > wanted > 1) if facts else Finding("no match")
 
 
 def overview(row: Sequence[Fact], count: int) -> list[Fact]:

@@ -13,9 +13,12 @@ from msdf.text import wording
 
 _ANOTHER = re.compile(
     r"换一?[个家款杯台套种门本位部辆间盆批]|再[来换找推给]|另一|下一个|(?:别的|其[他它]的?)(?:[吗呢么没?]|推荐|选择|$)"
-    r"|[再更](?:便宜|实惠|[低高大小近轻贵好])|太(?:贵|[大小远重])"
+    r"|[再更](?:便宜|实惠|[低高大小近轻贵好])|太(?:贵|[大小远重])|便宜一?[点些]儿?的"
 )
 _WANTING = re.compile(r"[想要][吃喝买租学找住去报]|(?<![需主])要.+的|哪些|哪里|有什么|有啥|[吃喝买放报选]什么|谁")
+_ALL_ON_OFFER = re.compile(
+    r"(?:[你您]们?|这里|这儿|店里)*(?:都|主要)?[有卖]些?(?:什么|啥|哪些)(?:好?[吃喝玩卖]的|东西|[商产]品)?[啊呀呢]?\W*"
+)
 _ANY = re.compile(r"有.+[吗没么]|有没有|的呢?\W*$")
 
 
@@ -35,19 +38,18 @@ def answer(question: Question, has_rival: bool) -> Finding | None:
         return None
     texts, since = _earlier_requests(question) if again else ([question.text], len(question.earlier))
     request = read_request(texts, tables, question.topic, question.matcher)
-    if not again and not _is_request(question, request, text):
+    if not (again or _ALL_ON_OFFER.fullmatch(question.text) or _is_request(question, request, text)):
         return None
     if has_rival and not (again or request.wish.counts or (request.stated and SEEKING.search(text))):
         return None
     named = subjects_of(question.named_in_full)
     told = (heard(message) for message in question.earlier[since:] if message.role == "assistant")
     seen = [*named, *question.topic * again, *subjects_of(m for text in told for m in question.topics.named_in(text))]
-    facts = recommend(request, question.dialog, named or question.topic, seen, question.matcher)
-    return Finding("recommend", facts) if facts else Finding("no match")
+    return recommend(request, question.dialog, named or question.topic, seen, question.matcher)
 
 
 def _starts_request(text: str) -> bool:
-    return bool(SEEKING.search(text) or _WANTING.search(text) or sets_bounds(text))
+    return bool(SEEKING.search(text) or _WANTING.search(text) or _ALL_ON_OFFER.fullmatch(text) or sets_bounds(text))
 
 
 def _is_request(question: Question, request: Request, text: str) -> bool:
@@ -63,9 +65,9 @@ def _is_request(question: Question, request: Request, text: str) -> bool:
         return True
     if question.mentions:  # 星澜的手机有哪些, where 星澜 is part of many names
         is_one_row = len(subjects_of(question.mentions)) == 1
-        return bool(seeking and "推荐" in text) or (
-            not is_one_row and bool(seeking or (stated and _WANTING.search(text)))
-        )
+        is_a_kind = any(c.column and f"有{c.words}" in text for c in stated if c.words in names)  # 有奶茶吗
+        wanted = seeking or (stated and _WANTING.search(text))
+        return is_a_kind or bool(seeking and "推荐" in text) or (not is_one_row and bool(wanted))
     # In 周边有哪些酒店, the word 酒店 belongs to a header.
     headers = "\n".join(fact.predicate for fact in question.topics.rows(question.topic))
     if (seeking or "哪些" in text[:4]) and any(not c.words or c.words not in headers for c in stated):

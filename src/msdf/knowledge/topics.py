@@ -16,6 +16,7 @@ _LONGEST_MESSAGE = 400
 SEEKING = re.compile(
     r"推荐(?!的?菜)|[找挑选](?:[一几个家款]|.{0,30}的)|介绍一[家个款]|来[一个杯份]|哪一?[个家款台套种门本位部辆间杯]"
 )
+_FOUND_NONE = re.compile("没有?(?:符合|找到)")
 _KIND = re.compile("(?<=..)[课店家车款机房书]$")
 _JOINING = "[和与跟、比或]|还是"
 
@@ -118,7 +119,8 @@ class Topics:
             elif stated := [fact.subject for fact in message.facts if fact.subject]:
                 topic = list(dict.fromkeys(stated))
             elif SEEKING.search(asked) or SEEKING.search(text) or sets_bounds(asked):
-                topic = subjects_of(m for m in mentions if m.text not in asked) or subjects_of(mentions) or topic
+                kept = [] if _FOUND_NONE.search(text) else topic
+                topic = subjects_of(m for m in mentions if m.text not in asked) or subjects_of(mentions) or kept
             elif mentions:  # a name that is only a value in an answer, such as a place nearby, isn't the new topic
                 values = self.text_of(topic)
                 topic = subjects_of(mention for mention in mentions if mention.text not in values) or topic

@@ -22,11 +22,11 @@ def quoted(facts: Sequence[Fact], candidates: Sequence[Candidate] = ()) -> Reply
     return Reply(text=text.strip(), kind="quoted", facts=list(facts), candidates=list(candidates))
 
 
-def recommended(facts: Sequence[Fact]) -> Reply:
+def recommended(facts: Sequence[Fact], has_more: bool) -> Reply:
     rows: dict[str, list[str]] = {}
     for subject, predicate, value in facts:
         rows.setdefault(subject, []).append(f"{predicate}：{value}")
-    listed = "、".join(f"{subject}（{'；'.join(cells)}）" for subject, cells in rows.items())
+    listed = "、".join(f"{subject}（{'；'.join(cells)}）" for subject, cells in rows.items()) + "等" * has_more
     return Reply(text=f"{'推荐' if len(rows) == 1 else '符合条件的有'}{listed}。", kind="quoted", facts=list(facts))
 
 
