@@ -159,6 +159,12 @@ def test_the_bot_knows_who_is_who(starter, question, value):
     assert value in last_reply(starter, SHOP, [question], **setting).text
 
 
+@pytest.mark.parametrize("text", ["你好，在忙吗？", "你在干嘛呢？", "中午好呀，吃饭了吗？"])
+def test_a_greeting_is_not_answered_with_the_persona(starter, text):
+    reply = last_reply(starter, (), [text], persona=["我是一名兽医", "我喜欢做饭", "我有一辆卡车"])
+    assert (reply.kind, reply.facts) == ("generated", [])
+
+
 def test_an_edited_file_is_read_anew(starter, tmp_path):
     for price in ("12", "15"):
         (tmp_path / "menu.csv").write_text(f"名称,价格(元)\n桂花乌龙,{price}\n", encoding="utf-8")

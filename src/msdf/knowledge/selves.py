@@ -10,7 +10,10 @@ from msdf.text import wording
 
 _SENTENCE = re.compile(r"[^。；;！!\n]+")
 _CLAUSE = re.compile(r"[^,。!?~]+[,。!?~]*")
-_ANSWERS, _SHARED_WORDS, _MOST_SENTENCES = 0.45, 0.3, 64
+_RIGHT_NOW = re.compile("在(?:[干做](?:什么|啥|嘛|吗)(?!工作)|忙)|^干[嘛吗]呢")
+_SHARED_WORDS, _MOST_SENTENCES = 0.3, 64
+# Scores at which a sentence answers a question put straight to the bot, and one that comes up in talk.
+_ANSWERS, _ANSWERS_TALK = 0.6, 0.75
 
 
 def persona_sentences(persona: Sequence[str]) -> list[str]:
@@ -26,6 +29,9 @@ def about_the_bot(question: str, dialog: Dialog, matcher: Matcher) -> Fact | Non
         return None
     # 你呢 asks what the words before it answered.
     asked = asking[-1] if wording.is_wh_question(asking[-1]) or len(asking[-1]) > 4 else question
+    if _RIGHT_NOW.search(asked):
+        return None
+    is_direct = wording.addresses_bot(asked) and (wording.is_wh_question(asked) or asked == question)
     own = set("".join(wording.content(asked))) - set("你您我")
     parts = [
         (part, sentence)
@@ -39,7 +45,7 @@ def about_the_bot(question: str, dialog: Dialog, matcher: Matcher) -> Fact | Non
         for cosine, (part, _) in zip(cosines, parts, strict=True)
     ]
     best = max(range(len(parts)), key=scores.__getitem__)
-    return Fact("", "", parts[best][1]) if scores[best] >= _ANSWERS else None
+    return Fact("", "", parts[best][1]) if scores[best] >= (_ANSWERS if is_direct else _ANSWERS_TALK) else None
 
 
 def about_the_user(question: str, dialog: Dialog, matcher: Matcher) -> list[Fact]:

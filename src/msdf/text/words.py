@@ -1,5 +1,8 @@
 """Word splits, for the metrics that count words and the check on names."""
 
+import re
+
+_NO_PERSON = re.compile("^[太真小老]|[了的人]$")
 # The tagger gives these everyday nouns as places.
 _NOT_PLACES = {
     "东西",
@@ -16,6 +19,9 @@ _NOT_PLACES = {
     "山水",
     "青春",
     "长大",
+    "外国",
+    "古典",
+    "太多",
 }
 
 
@@ -32,6 +38,6 @@ def proper_names(text: str) -> list[str]:
     return [
         word
         for word, tag in rjieba.tag(text)
-        if (tag.startswith("nr") and len(word) == 3)
-        or (tag in ("ns", "nt") and len(word) > 1 and word not in _NOT_PLACES)
+        if (tag.startswith("nr") and len(word) == 3 and not _NO_PERSON.search(word))
+        or (tag in ("ns", "nt") and len(set(word)) > 1 and word not in _NOT_PLACES)
     ]
