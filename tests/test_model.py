@@ -13,7 +13,7 @@ from msdf.folder import ModelFolder
 from msdf.model.export import export_graphs
 from msdf.model.networks import Network, tensors
 from msdf.text.arrays import recent_tokens, selector_rows, stack_selector_rows, turn_arrays
-from msdf.training.objectives import teacher_forced
+from msdf.training.objectives import forced_inputs
 from msdf.training.rows import pack
 
 DIALOGS = list(read_dialogs(EXAMPLES / "dialogs.jsonl"))
@@ -34,7 +34,8 @@ def rows_of(network):
 
 @torch.no_grad()
 def trained_view(network, rows):
-    return teacher_forced(network.module, rows, network.tokenizer.special["[BOS]"], CPU).numpy()
+    inputs, targets = forced_inputs(rows, network.tokenizer.special["[BOS]"], CPU)
+    return (network.module(*inputs).log_probs_of(targets) * (inputs[-1] >= 0)).numpy()
 
 
 def served_view(bot, before, message):

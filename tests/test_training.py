@@ -19,6 +19,7 @@ from msdf.folder import ModelFolder
 from msdf.text.layout import Layout
 from msdf.training import batches
 from msdf.training.corpus import cached_rows, median_reply_length, views_of
+from msdf.training.pairs import read_pairs
 from msdf.training.persona_filter import PersonaFilter
 from msdf.training.recipe import Corpus, load_recipe
 from msdf.training.rows import pack
@@ -187,6 +188,28 @@ def test_the_selector_learns_which_reply_follows(tmp_path):
     ranker = Bot.load(train(recipe(tmp_path / "model", data=tmp_path, stages=stages))).ranker
     odds = [ranker.consistency(dialog(said), [reply for _, reply in pairs]) for said, _ in pairs]
     np.testing.assert_array_equal(np.array(odds) > 0, np.eye(3))
+
+
+def test_a_student_says_what_its_teacher_does_where_its_own_data_differs(tmp_path):
+    write_lines(tmp_path / "a.jsonl", [["你好", "客官好"]])
+    write_lines(tmp_path / "b.jsonl", [["你好", "客官早"]])
+    (tmp_path / "teacher.toml").write_text(
+        'export = false\ngenerator.preset = "tiny"\n[[stages]]\ntrain = "a.jsonl"\nsteps = 40\nlearning_rate = 1e-2'
+    )
+    stage = {"train": ["b.jsonl"], "steps": 40, "learning_rate": 1e-2}
+    settings = {"data": tmp_path, "teacher": str(tmp_path / "teacher.toml")}
+    bot = Bot.load(train(recipe(tmp_path / "student", stage, int8=True, **settings)))
+    assert bot.chat(temperature=0).say("你好").candidates[0].text.startswith("客官好")
+    assert bot.folder.generator.stored()["embedding.weight"].dtype == np.int8
+    with pytest.raises(InputError, match="teacher: its masks are causal"):
+        train(recipe(tmp_path / "student", stage, generator={"masks": "full"}, **settings))
+
+
+def test_rewordings_pair_a_line_with_itself_and_spare_like_lines_of_other_businesses(tmp_path):
+    (tmp_path / "a.txt").write_text("能否停车 车放哪儿\n能否退货 不想要了\n\n能否停车 有车位吗\n", encoding="utf-8")
+    pairs = {pair.key: pair for pair in read_pairs(Corpus(path="a.txt", limit=50), tmp_path, seed=0)}
+    assert pairs["不想要了"].target.startswith("能否退货")
+    assert pairs["车放哪儿"].fits == {"能否停车", "车放哪儿", "有车位吗"}
 
 
 def test_a_run_never_overwrites_another_folder(tmp_path):

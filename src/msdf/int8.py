@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 SCALE = ":scale"
+# Narrower layers, such as the copy gate, gain no time from int8.
+NARROWEST = 32
 # x86 processors without VNNI add pairs of products in 16 bits, which overflows with weights past 64.
 _LARGEST_WEIGHT = 64
 

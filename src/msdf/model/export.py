@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.utils import _pytree as pytree
 
 from msdf.folder import GRAPHS
+from msdf.int8 import NARROWEST
 from msdf.model.generator import Generator
 from msdf.model.matcher import Matcher
 from msdf.model.selector import Selector
@@ -22,8 +23,6 @@ from msdf.text.arrays import MATCH_LENGTH
 from msdf.text.cues import CUES
 
 _ANY = torch.export.Dim.DYNAMIC
-# Narrower layers, such as the copy gate, gain no time from int8.
-_NARROWEST_INT8 = 32
 Axes = dict[int, Any]
 
 
@@ -70,7 +69,7 @@ def _for_export(network: Any, int8: bool) -> tuple[Any, dict[str, str]]:
     stored = {weight: name for name, weight in network.named_parameters()}
     names = {name: f"{stored[weight]}:fp32" for name, weight in network.named_parameters(remove_duplicate=False)}
     for name, module in list(network.named_modules()):
-        if int8 and isinstance(module, nn.Linear) and min(module.weight.shape) >= _NARROWEST_INT8:
+        if int8 and isinstance(module, nn.Linear) and min(module.weight.shape) >= NARROWEST:
             names |= {f"{name}.{form}": f"{stored[module.weight]}:{form}" for form in ("int8", "scale")}
             network.set_submodule(name, Int8Linear(module))
     return network, names

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 import torch
@@ -18,6 +18,8 @@ from msdf.training.batches import Batch
 from msdf.training.pairs import Pair
 from msdf.training.rows import Row
 
+_TEACHER_SHARE = 0.85
+
 
 class Task(NamedTuple):
     """A prepared batch: how many predictions it holds, and their summed loss under a network on a device."""
@@ -30,43 +32,57 @@ class Objective(Protocol):
     def __call__(self, batch: Batch, random: np.random.Generator) -> Task: ...
 
 
-def teacher_forced(network: nn.Module, rows: Sequence[Row], start: int, device: torch.device) -> Tensor:
-    """The log-probability of every target token, (rows, tokens), and 0 at padding."""
+def forced_inputs(rows: Sequence[Row], start: int, device: torch.device) -> tuple[tuple[Any, Tensor, Tensor], Tensor]:
+    """A generator's arguments for teacher forcing, and the targets (rows, tokens)."""
     sources = [tensors(stack_sources(source), device) for source in zip(*(row.sources for row in rows), strict=True)]
     recent = [np.concatenate([recent_tokens(reply, start)[:-1] for reply in row.replies()]) for row in rows]
     arrays = stack(recent), stack([row.turns for row in rows], -1), stack([row.targets for row in rows])
     recent_ids, turns, targets = tensors(arrays, device)
-    return network(sources, recent_ids, turns).log_probs_of(targets) * (turns >= 0)
+    return (sources, recent_ids, turns), targets
 
 
 @dataclass(frozen=True)
 class WriteReply:
-    """Cross-entropy of Eq. 10."""
+    """Cross-entropy of Eq. 10, against the true reply and, in training, against a teacher's whole distribution."""
 
     layout: Layout
+    teacher: nn.Module | None = None
 
     def __call__(self, batch: Batch, random: np.random.Generator) -> Task:
         rows, start = batch.rows(), self.layout.tokenizer.special["[BOS]"]
-        count = sum(len(row.targets) for row in rows)
-        return Task(count, lambda network, device: -teacher_forced(network, rows, start, device).sum())
+
+        def loss(network: nn.Module, device: torch.device) -> Tensor:
+            inputs, targets = forced_inputs(rows, start, device)
+            prediction = network(*inputs)
+            fit = prediction.log_probs_of(targets)
+            if self.teacher and network.training:
+                with torch.no_grad():
+                    taught = self.teacher(*inputs).log_probs().exp()
+                fit = fit.lerp((taught * prediction.log_probs()).sum(-1), _TEACHER_SHARE)
+            return -(fit * (inputs[-1] >= 0)).sum()
+
+        return Task(sum(len(row.targets) for row in rows), loss)
 
 
 @dataclass(frozen=True)
 class TellTrueReply:
-    """Cross-entropy of true replies against random ones from other dialogs of the same corpus."""
+    """Cross-entropy of true replies against random ones from other dialogs of the corpus, and from their own."""
 
     layout: Layout
     causal: bool
     negatives: int
+    own_negatives: int
 
     def __call__(self, batch: Batch, random: np.random.Generator) -> Task:
         rows, labels = [], []
         for number, row in zip(batch.numbers, batch.rows(), strict=True):
             history = row.sources[0]
             candidates, truth = [], []
-            for cues, reply in zip(history.cues, row.replies(), strict=True):
-                seen, true = int((cues[history.lines, 0] > 0).sum()), self.layout.without_goal(reply.tolist())
-                others = (self._random_reply(batch, number, random) for _ in range(self.negatives))
+            replies = [self.layout.without_goal(reply.tolist()) for reply in row.replies()]
+            for cues, true in zip(history.cues, replies, strict=True):
+                seen = int((cues[history.lines, 0] > 0).sum())
+                others = [self._random_reply(batch, number, random) for _ in range(self.negatives)]
+                others += [replies[turn] for turn in random.integers(len(replies), size=self.own_negatives)]
                 for tokens in (true, *(other for other in others if other != true)):
                     candidates.append((seen, tokens))
                     truth.append(int(tokens == true))

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from random import Random
@@ -13,11 +14,14 @@ from msdf.corpora import read_dialogs
 from msdf.dialog import Dialog, Strict
 from msdf.errors import InputError, validated
 from msdf.files import read_lines, read_text
+from msdf.text.cues import pairs as bigrams
+from msdf.text.cues import share
 from msdf.text.phrases import POINTER, column_phrase
 from msdf.text.wording import fold, without_gloss
 from msdf.training.recipe import Corpus
 
 _WORDINGS_DRAWN = 20_000
+_ALIKE = 0.13
 _SPELT_OUT = ("@的{}是多少", "@的{}是什么", "@{}", "@的{}呢", "@{}多少", "@{}怎么样", "查一下@的{}", "{}")
 _OPENINGS = (
     *[""] * 12,
@@ -55,11 +59,13 @@ class Pairs(list[Pair]):
 
 
 def read_pairs(corpus: Corpus, data: Path, seed: int) -> Pairs:
-    """From wordings (.toml), labelled pairs of questions (.tsv), or dialogs. `limit` counts dialogs, or else pairs."""
+    """From wordings (.toml), rewordings (.txt), labelled pairs (.tsv) or dialogs. `limit` counts dialogs, or pairs."""
     random, pairs = Random(seed), Pairs()
     for path in corpus.files(data):
         if path.suffix == ".toml":
             pairs += islice(_Wordings.read(path).draw(random), corpus.limit or _WORDINGS_DRAWN)
+        elif path.suffix == ".txt":
+            pairs += islice(_rewordings(path, random), corpus.limit or _WORDINGS_DRAWN)
         elif path.suffix == ".tsv":
             pairs += islice(_paraphrases(path), corpus.limit)
         else:
@@ -75,6 +81,33 @@ def _paraphrases(path: Path) -> Iterator[Pair]:
             raise InputError(f"{path}:{number}: expected two questions and a 0 or 1, separated by tabs")
         if cells[-1].strip() == "1":
             yield Pair(fold(cells[0]), fold(cells[1]))
+
+
+def _rewordings(path: Path, random: Random) -> Iterator[Pair]:
+    """A line holds wordings of one question, the formal one first. Empty lines set one business's apart."""
+    sheets = enumerate(read_text(path).split("\n\n"))
+    lines = [(sheet, line.split()) for sheet, text in sheets for line in text.splitlines() if len(line.split()) > 1]
+    words = [bigrams("".join(wordings)) for _, wordings in lines]
+
+    @cache
+    def fits(number: int) -> frozenset[str]:
+        """Businesses share questions, so a like line of another's is no negative."""
+        alike = (
+            wordings
+            for (sheet, wordings), theirs in zip(lines, words, strict=True)
+            if sheet != lines[number][0] and share(words[number], theirs) >= _ALIKE
+        )
+        return frozenset(chain(lines[number][1], *alike))
+
+    while lines:
+        wordings = lines[number := random.randrange(len(lines))][1]
+        key = random.choice(wordings[1:])
+        target = wordings[0] if random.random() < 0.6 else random.choice([w for w in wordings if w != key] or wordings)
+        yield Pair(_dressed(random, key), fold(target + random.choice(("", "？"))), True, None, key, fits(number))
+
+
+def _dressed(random: Random, question: str) -> str:
+    return fold(random.choice(_OPENINGS) + question + random.choice(_ENDINGS))
 
 
 def _asked_in(dialog: Dialog, random: Random) -> Iterator[Pair]:
@@ -120,9 +153,6 @@ class _Wordings(Strict):
             raise InputError(f"{path}: not valid TOML: {error}") from None
 
     def draw(self, random: Random) -> Iterator[Pair]:
-        def dressed(question: str) -> str:
-            return fold(random.choice(_OPENINGS) + question + random.choice(_ENDINGS))
-
         columns = [[*map(self._choices, column)] for column in self.columns]
         weights = [(len(headers) + len(questions)) ** 0.7 for headers, _, questions in columns]
         names, pointers, talk, frames = map(self._choices, (self.names, self.pointers, self.talk, self.frames))
@@ -134,19 +164,24 @@ class _Wordings(Strict):
                 name = random.choice(names) * (random.random() < 0.35)
                 subject = name or random.choice(pointers) * (random.random() < 0.7)
                 wording = wording if "@" in wording else f"@{wording}"
-                question = dressed((wording if subject else wording.replace("@的", "")).replace("@", subject))
+                question = _dressed(random, (wording if subject else wording.replace("@的", "")).replace("@", subject))
                 target = column_phrase(random.choice(headers), random.choice(cells) * (random.random() < 0.8))
                 yield Pair(question, target, True, fold(name), key, frozenset(headers + questions))
             elif kind < 0.68 and self.activities:
                 words = self._choices(random.choice(self.activities))
                 one, other = (random.choice(frames).replace("@", word) for word in random.choices(words, k=2))
-                yield Pair(dressed(one), fold(other + "？"), True, None, words[0], frozenset(words))
+                yield Pair(_dressed(random, one), fold(other + "？"), True, None, words[0], frozenset(words))
             elif kind < 0.88:
                 questions, sentences = map(self._choices, random.choice(self.topics))
                 key, other = random.sample(questions, 2)
                 target = random.choice(sentences) if sentences and random.random() < 0.3 else other
                 yield Pair(
-                    dressed(key), fold(target + random.choice(("", "？"))), True, None, key, frozenset(questions)
+                    _dressed(random, key),
+                    fold(target + random.choice(("", "？"))),
+                    True,
+                    None,
+                    key,
+                    frozenset(questions),
                 )
             elif kind < 0.96:
                 sentences, questions = map(self._choices, random.choice(self.persona))

@@ -59,6 +59,7 @@ class Stage(Strict):
     decay: float = Field(default=0.7, ge=0, le=1)
     """The last share of the stage, over which the learning rate falls to zero."""
     negatives: PositiveInt = 3
+    own_negatives: int = Field(default=0, ge=0)
     evaluations: PositiveInt = 8
 
     @field_validator("train", "dev", mode="before")
@@ -99,7 +100,10 @@ class Recipe(Strict):
     start: str | None = None
     """A model folder to go on from, or "starter"."""
     pretrained: Pretrained = Pretrained()
-    characters: PositiveInt = 5000
+    teacher: str | None = None
+    """A model folder, or a recipe to run first. The generator takes its vocabulary and learns to imitate it."""
+    characters: PositiveInt | None = None
+    """Build the vocabulary from this many of the data's commonest characters, even for pretrained weights."""
     generator: dict[str, Any] = {}
     selector: dict[str, Any] = {}
     matcher: dict[str, Any] = {}
@@ -108,6 +112,8 @@ class Recipe(Strict):
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     export: bool = True
     """Write ONNX graphs. Without them the model runs only on the torch engine."""
+    int8: bool = False
+    """Store the matrices as the ONNX engine runs them, at half the size."""
     checkpoint_minutes: float = Field(default=3, ge=0)
 
     @model_validator(mode="after")

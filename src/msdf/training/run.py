@@ -22,7 +22,7 @@ from msdf.training.loop import BEST, Trainer
 from msdf.training.objectives import MatchQuestions, Objective, TellTrueReply, WriteReply
 from msdf.training.pairs import Pairs, read_pairs, texts_of
 from msdf.training.prototypes import fit_prototypes
-from msdf.training.recipe import Corpus, Recipe, Stage
+from msdf.training.recipe import Corpus, Recipe, Stage, load_recipe
 from msdf.training.reporting import console, reporting
 from msdf.training.saving import save_network
 from msdf.training.start import Start
@@ -32,6 +32,9 @@ RUN = "run"
 
 def train(recipe: Recipe, cache: Path | None = None) -> Path:
     """Train, and return the model folder. `cache` is a folder of tokenised corpora that several runs share."""
+    if recipe.teacher and recipe.teacher.endswith(".toml"):
+        teacher = load_recipe(recipe.teacher, data=recipe.data, output=f"{recipe.output}-teacher")
+        recipe = recipe.model_copy(update={"teacher": str(train(teacher, cache))})
     start = Start(recipe)
     accelerator = Accelerator(cpu=not torch.cuda.is_available())
     torch.set_flush_denormal(True)  # softmax makes many, and each is slow on a CPU
@@ -80,7 +83,7 @@ class _Run:
                 fit_prototypes(network("matcher"), self.pairs)
             for name in start.networks:
                 shutil.rmtree(recipe.output / name, ignore_errors=True)  # left by a run killed just here
-                save_network(network(name), recipe.output / name, recipe.export, start.parents[name])
+                save_network(network(name), recipe.output / name, recipe.export, start.parents[name], recipe.int8)
             has = {name: name in start.networks for name in ("selector", "matcher")}
             Manifest.model_validate({"decoding": start.decoding, **has}).save(recipe.output)
         self.accelerator.wait_for_everyone()
@@ -127,7 +130,7 @@ class _Run:
                 self.accelerator,
                 _precision(self.recipe.precision, self.accelerator.device),
                 network.module,
-                _objective(stage, network),
+                self._objective(stage, network),
                 stage,
                 train,
                 dev,
@@ -137,13 +140,14 @@ class _Run:
             ).run()
         network.take(safetensors.torch.load_file(folder / BEST))
 
-
-def _objective(stage: Stage, network: Network) -> Objective:
-    if stage.network == "matcher":
-        return MatchQuestions(network.tokenizer, network.config.longest)
-    if stage.network == "selector":
-        return TellTrueReply(network.layout(), network.config.masks == "causal", stage.negatives)
-    return WriteReply(network.layout())
+    def _objective(self, stage: Stage, network: Network) -> Objective:
+        if stage.network == "matcher":
+            return MatchQuestions(network.tokenizer, network.config.longest)
+        if stage.network == "selector":
+            causal = network.config.masks == "causal"
+            return TellTrueReply(network.layout(), causal, stage.negatives, stage.own_negatives)
+        teacher = Network.load(self.start.teacher).module.to(self.accelerator.device) if self.start.teacher else None
+        return WriteReply(network.layout(), teacher)
 
 
 def _precision(name: str, device: torch.device) -> torch.dtype:

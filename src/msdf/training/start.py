@@ -17,6 +17,8 @@ from msdf.text.tokenizer import Tokenizer
 from msdf.training.corpus import dialogs_of
 from msdf.training.recipe import Recipe
 
+_CHARACTERS = 5000
+
 
 class Start:
     """Building one checks the recipe's model settings, and loads no weights."""
@@ -24,6 +26,7 @@ class Start:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self._folder = ModelFolder.open(recipe.start) if recipe.start else None
+        self.teacher = ModelFolder.open(recipe.teacher).generator if recipe.teacher else None
         self._generator_source = _pretrained(recipe.pretrained.generator, recipe.pretrained.tokenizer)
         self._selector_source = _pretrained(recipe.pretrained.selector)
         self._embedding_source = _pretrained(recipe.pretrained.embeddings) or self._generator_source
@@ -37,6 +40,7 @@ class Start:
             base["decoder_layers"] = base["layers"]
         self.generator_config = _settings(GeneratorConfig, "generator", base, recipe.generator)
         _check_fit("generator", self.generator_config, self._generator_source)
+        self._check_teacher()
         if self._generator_source and self.generator_config.architecture in ("seq2seq", "hred"):
             raise InputError("pretrained.generator: a recurrent baseline can take only pretrained.embeddings")
 
@@ -61,18 +65,32 @@ class Start:
         self.parents = {"generator": old_generator, "selector": self._old_selector, "matcher": self._old_matcher}
         self.networks = [name for name, parent in self.parents.items() if parent or recipe.trains(name)]
 
+    def _check_teacher(self) -> None:
+        """Both generators read the same rows."""
+        if not self.teacher:
+            return
+        for key in ("sources", "limits", "masks"):
+            if getattr(self.generator_config, key) != (wanted := getattr(self.teacher.config, key)):
+                raise InputError(f"teacher: its {key} are {wanted}, and the generator's must be the same")
+        if self.tokenizer.backend.get_vocab() != self.teacher.tokenizer.backend.get_vocab():
+            raise InputError("teacher: its vocabulary is not that of start")
+
     @cached_property
     def tokenizer(self) -> Tokenizer:
         if self._folder:
             return self._folder.generator.tokenizer
-        if self._generator_source:
+        if self.teacher:
+            return self.teacher.tokenizer
+        if self._generator_source and not self.recipe.characters:
             return self._generator_source.tokenizer()
         counts: Counter[str] = Counter()
         corpora = {c.path: c for stage in self.recipe.stages if stage.network != "matcher" for c in stage.train}
         for corpus in corpora.values():
             for dialog in dialogs_of(corpus, self.recipe.data):
                 counts.update({*dialog.model_dump_json()})
-        common = sorted(counts, key=lambda character: (-counts[character], character))[: self.recipe.characters]
+        common = sorted(counts, key=lambda character: (-counts[character], character))[
+            : self.recipe.characters or _CHARACTERS
+        ]
         return Tokenizer.from_characters([*string.printable, *common])
 
     def generator(self, tokenizer: Tokenizer) -> Network:
