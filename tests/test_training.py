@@ -18,8 +18,7 @@ from msdf.config import SOURCES, Limits
 from msdf.folder import ModelFolder
 from msdf.text.layout import Layout
 from msdf.training import batches
-from msdf.training.corpus import cached_rows, median_reply_length, views_of
-from msdf.training.pairs import read_pairs
+from msdf.training.corpus import cached_rows, median_reply_length, read_pairs, views_of
 from msdf.training.persona_filter import PersonaFilter
 from msdf.training.recipe import Corpus, load_recipe
 from msdf.training.rows import pack
@@ -210,6 +209,12 @@ def test_rewordings_pair_a_line_with_itself_and_spare_like_lines_of_other_busine
     pairs = {pair.key: pair for pair in read_pairs(Corpus(path="a.txt", limit=50), tmp_path, seed=0)}
     assert pairs["不想要了"].target.startswith("能否退货")
     assert pairs["车放哪儿"].fits == {"能否停车", "车放哪儿", "有车位吗"}
+
+
+def test_wordings_give_dialogs_whose_answer_states_each_fact():
+    drawn = list(views_of(Corpus(path="wordings.toml", limit=50, swap=0.5), ROOT / "recipes", seed=0))
+    assert {len(whole.knowledge) for whole in drawn} == {1, 2}
+    assert all(fact.value in whole.messages[1].content for whole in drawn for fact in whole.knowledge)
 
 
 def test_a_run_never_overwrites_another_folder(tmp_path):

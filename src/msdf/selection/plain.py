@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from msdf.dialog import Candidate, Dialog, Fact, Reply
-from msdf.text.wording import YES_OR_NO, has_chinese
+from msdf.text.wording import has_chinese, stated
 
 _LISTED_CHOICES = 5
 _ABSTENTIONS = {
@@ -36,8 +36,7 @@ def _sentence(subject: str, predicate: str, values: list[str]) -> str:
     if not has_chinese(subject + predicate + values[0]):
         return f"The {predicate} of {subject} is {', '.join(values).rstrip('.')}. "
     value = "、".join(values)
-    link = "：" if value in YES_OR_NO or predicate.startswith("是否") else "是"
-    return f"{subject}的{predicate}{link}{value}{'' if value[-1] in '。！？!?' else '。'}"
+    return f"{subject}的{stated(predicate, value)}{'' if value[-1] in '。！？!?' else '。'}"
 
 
 def clarified(dialog: Dialog, choices: Sequence[str]) -> Reply:

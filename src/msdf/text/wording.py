@@ -87,3 +87,8 @@ def points_back(text: str) -> bool:
 def content(text: str) -> list[str]:
     """The stretches that are left between function words."""
     return [part for part in _FILLER.split(text) if part]
+
+
+def stated(predicate: str, value: str) -> str:
+    """A cell in words: 价格是12元, but 包邮：是."""
+    return f"{predicate}{'：' if value in YES_OR_NO or predicate.startswith('是否') else '是'}{value}"

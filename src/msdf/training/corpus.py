@@ -1,4 +1,4 @@
-"""From a stage's corpora to cached rows."""
+"""From a stage's corpora to cached rows, or to the matcher's pairs."""
 
 import hashlib
 from collections import Counter
@@ -11,19 +11,44 @@ from filelock import FileLock
 
 from msdf.corpora import read_dialogs
 from msdf.dialog import Dialog, Message
-from msdf.errors import needs_extra
+from msdf.errors import InputError, needs_extra
 from msdf.files import fingerprint
 from msdf.text.layout import Layout
 from msdf.training.augment import focused, other_side, swap_values
 from msdf.training.cache import RowCache
+from msdf.training.pairs import Pairs, asked_in, paraphrases
 from msdf.training.recipe import Corpus
 from msdf.training.rows import Row, pack
+from msdf.training.wordings import Wordings, rewordings
 
 CACHE_VERSION = 1
+_WORDINGS_DRAWN = 20_000
 
 
 def dialogs_of(corpus: Corpus, data: Path) -> Iterator[Dialog]:
-    return islice(chain.from_iterable(map(read_dialogs, corpus.files(data))), corpus.limit)
+    def read(path: Path) -> Iterator[Dialog]:
+        if path.suffix == ".toml":
+            return islice(Wordings.read(path).dialogs(Random(0)), corpus.limit or _WORDINGS_DRAWN)
+        return read_dialogs(path)
+
+    return islice(chain.from_iterable(map(read, corpus.files(data))), corpus.limit)
+
+
+def read_pairs(corpus: Corpus, data: Path, seed: int) -> Pairs:
+    """From wordings (.toml), rewordings (.txt), labelled pairs (.tsv) or dialogs. `limit` counts dialogs, or pairs."""
+    random, pairs = Random(seed), Pairs()
+    for path in corpus.files(data):
+        if path.suffix == ".toml":
+            pairs += islice(Wordings.read(path).pairs(random), corpus.limit or _WORDINGS_DRAWN)
+        elif path.suffix == ".txt":
+            pairs += islice(rewordings(path, random), corpus.limit or _WORDINGS_DRAWN)
+        elif path.suffix == ".tsv":
+            pairs += islice(paraphrases(path), corpus.limit)
+        else:
+            pairs += chain.from_iterable(asked_in(d, random) for d in islice(read_dialogs(path), corpus.limit))
+    if not pairs:
+        raise InputError(f"{data / corpus.path}: holds no question to learn from")
+    return pairs
 
 
 def views_of(corpus: Corpus, data: Path, seed: int) -> Iterator[Dialog]:

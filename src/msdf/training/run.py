@@ -17,10 +17,10 @@ from msdf.model.networks import Network
 from msdf.text.layout import Layout
 from msdf.text.tokenizer import Tokenizer
 from msdf.training.batches import Batches
-from msdf.training.corpus import cached_rows, median_reply_length
+from msdf.training.corpus import cached_rows, median_reply_length, read_pairs
 from msdf.training.loop import BEST, Trainer
 from msdf.training.objectives import MatchQuestions, Objective, TellTrueReply, WriteReply
-from msdf.training.pairs import Pairs, read_pairs, texts_of
+from msdf.training.pairs import Pairs, texts_of
 from msdf.training.prototypes import fit_prototypes
 from msdf.training.recipe import Corpus, Recipe, Stage, load_recipe
 from msdf.training.reporting import console, reporting

@@ -64,6 +64,7 @@ function replyView({ message, kind, facts, candidates }) {
   const label = translated("span", "kind", kind);
   const summary = element("summary", "", label, translated("span", "", "pool"), ` (${pool.length})`);
   const footer = pool.length ? element("details", "pool", summary, element("ol", "", ...pool)) : label;
+  footer.addEventListener("toggle", () => footer.scrollIntoView({ block: "nearest" }));
   const text = element("p", "", ...highlighted(message.content, facts));
   return element("li", "assistant", text, element("ul", "facts", ...sources), footer);
 }
