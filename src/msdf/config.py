@@ -12,7 +12,7 @@ SOURCES: tuple[SourceName, ...] = ("history", "knowledge", "persona")
 PRESETS: dict[str, dict[str, int]] = {
     "tiny": {"dim": 64, "heads": 4, "layers": 1, "decoder_layers": 2},
     "small": {"dim": 128, "heads": 4, "layers": 2, "decoder_layers": 2},
-    "starter": {"dim": 384, "heads": 6, "layers": 4, "decoder_layers": 3},
+    "starter": {"dim": 256, "heads": 4, "layers": 3, "decoder_layers": 3},
     "paper": {"dim": 768, "heads": 12, "layers": 12, "decoder_layers": 12},
 }
 

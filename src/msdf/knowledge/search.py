@@ -16,7 +16,7 @@ from msdf.text.tokenizer import TOPICS
 
 _SHOWN_PASSAGES, _ALL_PASSAGES = 3, 16
 # Scores at which a passage answers a question, answers what looks like small talk, and comes before any row.
-_ANSWERS, _ANSWERS_TALK, _CERTAIN = 0.6, 0.7, 1.0
+_ANSWERS, _ANSWERS_TALK, _CERTAIN = 0.65, 0.7, 1.0
 
 
 def find(dialog: Dialog, shared: Knowledge | None, matcher: Matcher) -> Finding:

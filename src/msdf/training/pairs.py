@@ -11,7 +11,7 @@ from msdf.dialog import Dialog
 from msdf.errors import InputError
 from msdf.files import read_lines
 from msdf.text.phrases import POINTER, column_phrase
-from msdf.text.wording import fold, without_gloss
+from msdf.text.wording import fold, is_question, without_gloss
 
 
 class Pair(NamedTuple):
@@ -42,11 +42,12 @@ def paraphrases(path: Path) -> Iterator[Pair]:
 
 
 def asked_in(dialog: Dialog, random: Random) -> Iterator[Pair]:
-    """Each question that one column answers. What is said to a persona with no knowledge is small talk."""
+    """Each question that one column answers. With no facts at hand, remarks and questions to a persona are talk."""
+    is_talk = not dialog.knowledge and not any(message.facts for message in dialog.messages)
     for before, message in dialog.bot_turns(dialog.context):
         question = fold(before.question)
         facts = message.facts or [fact for fact in dialog.knowledge if fact.value == message.content]
-        if question and dialog.persona and not dialog.knowledge:
+        if question and is_talk and (dialog.persona or not is_question(question)):
             yield Pair(question, asks=False)
         if not question or len({fact[:2] for fact in facts}) != 1 or not facts[0].predicate:
             continue
