@@ -57,7 +57,7 @@ class Bot:
         *,
         seed: int | None = None,
         **decoding: Any,
-    ) -> "Chat":
+    ) -> Chat:
         """Start a conversation. Further keywords are `Decoding` settings."""
         settings = {"persona": persona, "profile": profile, "situation": situation, "goals": goals}
         dialog = validated(Dialog, {"messages": [], **settings})

@@ -116,7 +116,7 @@ class Decoding(Strict):
     top_p: float = Field(default=1.0, gt=0, le=1)
     no_repeat: int = Field(default=4, ge=0)
     """No run of this many tokens occurs twice in a reply, unless it is copied. 0 turns that off."""
-    selector_weight: float = Field(default=0.03, ge=0)
+    selector_weight: float = Field(default=0.08, ge=0)
     agreement_weight: float = Field(default=1.0, ge=0)
     grounding: bool = True
     """Find the facts asked for, reject candidates that miss or contradict them, and quote where none is left."""

@@ -17,7 +17,7 @@ class Fact(NamedTuple):
     value: str
 
     @classmethod
-    def parse(cls, raw: object) -> "Fact":
+    def parse(cls, raw: object) -> Fact:
         """Read `[subject, predicate, value]` or a sentence."""
         if isinstance(raw, str):
             return cls("", "", raw.strip())
@@ -82,15 +82,15 @@ class Dialog(BaseModel):
         # Persona-Chat and its translations write this where the bot opens.
         return messages[1:] if messages and messages[0].content == "__SILENCE__" else messages
 
-    def before(self, index: int) -> "Dialog":
+    def before(self, index: int) -> Dialog:
         """The dialog as it stood before message `index`."""
         return self.model_copy(update={"messages": self.messages[:index]})
 
-    def unanswered(self) -> "Dialog":
+    def unanswered(self) -> Dialog:
         """Without a last message of the bot's, which is the reference for the reply that is wanted."""
         return self.before(-1) if self.messages and self.messages[-1].role == "assistant" else self
 
-    def within(self, shared: "Dialog") -> "Dialog":
+    def within(self, shared: Dialog) -> Dialog:
         """With the shared persona and profile added, and the shared goals and situation where it has none."""
         merged = {
             "persona": shared.persona + self.persona,
@@ -100,7 +100,7 @@ class Dialog(BaseModel):
         }
         return self.model_copy(update=merged)
 
-    def bot_turns(self, start: int = 0) -> Iterator[tuple["Dialog", Message]]:
+    def bot_turns(self, start: int = 0) -> Iterator[tuple[Dialog, Message]]:
         """Each bot message from `start` on, with the dialog that led to it."""
         for index, message in enumerate(self.messages[start:], start):
             if message.role == "assistant":

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class InputError(ValueError):
@@ -21,7 +18,7 @@ def describe(error: ValidationError) -> str:
     return f"{field}: {reason}" if field else reason
 
 
-def validated(kind: type[Model], raw: object, where: object = None) -> Model:
+def validated[Model: BaseModel](kind: type[Model], raw: object, where: object = None) -> Model:
     try:
         return kind.model_validate(raw)
     except ValidationError as error:

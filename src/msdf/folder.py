@@ -8,14 +8,15 @@ selector/, matcher/        the same, where the model has them
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 import safetensors.numpy
+from pydantic import BaseModel
 
 from msdf.config import Decoding, GeneratorConfig, MatcherConfig, NetworkConfig, SelectorConfig
 from msdf.dialog import Strict
-from msdf.errors import InputError, Model, validated
+from msdf.errors import InputError, validated
 from msdf.files import parse_json, read_text, write_text
 from msdf.int8 import SCALE, as_floats
 from msdf.text.tokenizer import Tokenizer
@@ -24,8 +25,6 @@ FORMAT_VERSION = 1
 STARTER = Path(__file__).with_name("starter")
 MANIFEST, CONFIG, GRAPHS = "model.json", "config.json", "graphs.json"
 TOKENIZER, WEIGHTS = "tokenizer.json", "weights.safetensors"
-
-Config = TypeVar("Config", bound=NetworkConfig)
 
 
 class Manifest(Strict):
@@ -39,7 +38,7 @@ class Manifest(Strict):
 
 
 @dataclass(frozen=True)
-class NetworkFiles(Generic[Config]):
+class NetworkFiles[Config: NetworkConfig]:
     path: Path
     config: Config
 
@@ -78,7 +77,7 @@ class ModelFolder:
             raise InputError(f"{path}: not a model folder: it has no {MANIFEST}")
         manifest = _read(path / MANIFEST, Manifest)
 
-        def network(name: str, kind: type[Config]) -> NetworkFiles[Config]:
+        def network[Config: NetworkConfig](name: str, kind: type[Config]) -> NetworkFiles[Config]:
             return NetworkFiles(path / name, _read(path / name / CONFIG, kind))
 
         selector = network("selector", SelectorConfig) if manifest.selector else None
@@ -86,7 +85,7 @@ class ModelFolder:
         return cls(path, manifest.decoding, network("generator", GeneratorConfig), selector, matcher)
 
 
-def _read(path: Path, kind: type[Model]) -> Model:
+def _read[Model: BaseModel](path: Path, kind: type[Model]) -> Model:
     raw = parse_json(read_text(path), path)
     if isinstance(raw, dict) and raw.get("version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"{path}: format version {raw['version']}; this msdf reads {FORMAT_VERSION}, so upgrade it")

@@ -3,11 +3,8 @@
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from msdf.files import write_text
-
-Item = TypeVar("Item")
 
 
 def note(message: str) -> None:
@@ -23,7 +20,7 @@ def emit(lines: Iterable[str], output: Path | None = None) -> None:
         print(line)
 
 
-def tracked(items: Sequence[Item], description: str) -> Iterable[Item]:
+def tracked[Item](items: Sequence[Item], description: str) -> Iterable[Item]:
     """A progress bar, where there is a terminal to show it on."""
     if not sys.stderr.isatty():
         return items
@@ -35,7 +32,7 @@ def tracked(items: Sequence[Item], description: str) -> Iterable[Item]:
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
 
 
 def figure(name: str, value: float, interval: Sequence[float] = (), sign: str = "") -> str:

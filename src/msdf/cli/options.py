@@ -44,7 +44,7 @@ AgreementWeight = Annotated[float | None, Option(help="0 ranks by the selector a
 Grounding = Annotated[bool | None, Option(help="Find facts, check replies against them.", rich_help_panel=_TUNING)]
 
 
-def load_bot(context: Context) -> "tuple[Bot, Decoding]":
+def load_bot(context: Context) -> tuple[Bot, Decoding]:
     """The bot and decoding settings that a command's options ask for."""
     from msdf.bot import Bot
     from msdf.config import Decoding
@@ -54,7 +54,7 @@ def load_bot(context: Context) -> "tuple[Bot, Decoding]":
     return bot, bot.decoding(**{key: given.get(key) for key in Decoding.model_fields})
 
 
-def load_knowledge(files: Sequence[Path] | None, exclude: Sequence[str] | None) -> "Knowledge":
+def load_knowledge(files: Sequence[Path] | None, exclude: Sequence[str] | None) -> Knowledge:
     from msdf.knowledge.base import Knowledge
 
     knowledge = Knowledge(files or (), map(text, exclude or ()))

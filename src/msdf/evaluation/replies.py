@@ -23,7 +23,7 @@ class Case(NamedTuple):
     facts: list[Fact]
     """Those that the reference rests on, as the corpus lists them or as it spells them out."""
 
-    def answered(self, reply: str, kind: str, signature: str, used: Sequence[Fact] = ()) -> "Answer":
+    def answered(self, reply: str, kind: str, signature: str, used: Sequence[Fact] = ()) -> Answer:
         """`used` are the facts that the reply drew from knowledge outside the dialog."""
         told = [message.content for message in self.dialog.messages if message.role == "user"]
         sources = [*self.dialog.source_texts(), *told, *map(str, used)]

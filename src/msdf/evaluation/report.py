@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, samples: np.ndarray) -> "Estimate":
+    def of(cls, samples: np.ndarray) -> Estimate:
         """From the observed value, followed by its resampled ones."""
         return cls(float(samples[0]), *np.percentile(samples[1:], [2.5, 97.5]).tolist())
 
@@ -78,7 +78,7 @@ class Report:
             "signature": self.answers[0].signature,
         }
 
-    def against(self, other: "Report") -> dict[str, dict[str, Any]]:
+    def against(self, other: Report) -> dict[str, dict[str, Any]]:
         """A paired bootstrap test of this system minus the other: each difference, its interval and a two-sided p."""
         if [(a.skill, a.dialog, a.reference) for a in self.answers] != [
             (a.skill, a.dialog, a.reference) for a in other.answers

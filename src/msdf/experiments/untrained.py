@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from random import Random
 
-from gensim.corpora import Dictionary
-from gensim.models import TfidfModel
-from gensim.similarities import SparseMatrixSimilarity
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from msdf.evaluation.replies import Case
 from msdf.selection.ranking import agreement
@@ -24,9 +22,7 @@ def constant_replies(training: Sequence[Case], cases: Sequence[Case]) -> list[st
 
 def retrieved_replies(training: Sequence[Case], cases: Sequence[Case]) -> list[str]:
     """The training reply whose last user turn is nearest by TF-IDF over words."""
-    documents = [split_words(case.dialog.question) for case in training]
-    words = Dictionary(documents)
-    weights = TfidfModel(dictionary=words)
-    index = SparseMatrixSimilarity([weights[words.doc2bow(text)] for text in documents], num_features=len(words))
-    queries = (weights[words.doc2bow(split_words(case.dialog.question))] for case in cases)
-    return [training[index[query].argmax() if query else 0].reference for query in queries]
+    weights = TfidfVectorizer(analyzer=split_words)
+    known = weights.fit_transform(case.dialog.question for case in training)
+    queries = (weights.transform([case.dialog.question]) for case in cases)
+    return [training[(known @ query.T).argmax()].reference for query in queries]

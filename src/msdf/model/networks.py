@@ -65,7 +65,7 @@ class Network:
                 left.append(name)
         return left
 
-    def grown(self, config: GeneratorConfig) -> "Network":
+    def grown(self, config: GeneratorConfig) -> Network:
         """This generator with other sources. A new encoder starts as a copy of the history's, and W^P as [W; 0]."""
         old, weights = self.config, self.weights()
         for source, name in config.encoders.items():

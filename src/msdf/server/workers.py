@@ -3,12 +3,10 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
-
-Result = TypeVar("Result")
 
 
 class Workers:
@@ -17,7 +15,7 @@ class Workers:
         self.open = 0
         """Requests that are running or waiting."""
 
-    async def run(self, request: Request, work: Callable[[], Result]) -> Result:
+    async def run[Result](self, request: Request, work: Callable[[], Result]) -> Result:
         """The request's body must have been read, so that the next thing to arrive is its client's leaving."""
         if self.open >= self._places:
             raise HTTPException(429, "The server's queue is full. Try again in a moment.")

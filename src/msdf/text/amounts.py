@@ -51,7 +51,7 @@ class Amount(NamedTuple):
     unit: str
 
     @classmethod
-    def read(cls, text: str, start: int = 0) -> "Amount | None":
+    def read(cls, text: str, start: int = 0) -> Amount | None:
         """The amount that folded text starts with."""
         if (
             not (match := _PARTS.match(text, start))
@@ -61,7 +61,7 @@ class Amount(NamedTuple):
         return cls(-float(number) if match["minus"] else float(number), match["unit"] or "")
 
     @classmethod
-    def in_cell(cls, cell: str) -> "Amount | None":
+    def in_cell(cls, cell: str) -> Amount | None:
         """免费 is no money, and a date is its year with a fraction."""
         if cell.startswith("免费"):
             return cls(0, "")

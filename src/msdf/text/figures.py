@@ -67,7 +67,7 @@ def number_of(text: str) -> Decimal | None:
 
     try:
         return Decimal(str(cn2an.cn2an("一" * (text[0] in "百千万") + text, "smart")))
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return None
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, islice
 from pathlib import Path
 from random import Random
@@ -11,12 +11,13 @@ from filelock import FileLock
 
 from msdf.corpora import read_dialogs
 from msdf.dialog import Dialog, Message
-from msdf.errors import InputError, needs_extra
+from msdf.errors import InputError
 from msdf.files import fingerprint
 from msdf.text.layout import Layout
 from msdf.training.augment import focused, other_side, swap_values
 from msdf.training.cache import RowCache
 from msdf.training.pairs import Pairs, asked_in, paraphrases
+from msdf.training.persona_filter import PersonaFilter
 from msdf.training.recipe import Corpus
 from msdf.training.rows import Row, pack
 from msdf.training.wordings import Wordings, rewordings
@@ -94,11 +95,7 @@ def cached_rows(
 
 
 def _rows(corpus: Corpus, data: Path, layout: Layout, causal: bool, seed: int, shortest: int) -> Iterator[Row]:
-    passes: Callable[[Dialog, Message], bool] | None = None
-    if corpus.persona_filter:
-        with needs_extra("paper", "The persona filter"):
-            from msdf.training.persona_filter import PersonaFilter
-        passes = PersonaFilter(list(dialogs_of(corpus, data)), seed)
+    passes = PersonaFilter(list(dialogs_of(corpus, data)), seed) if corpus.persona_filter else None
 
     def keep(before: Dialog, reply: Message) -> bool:
         return len(reply.content) >= shortest and (passes is None or passes(before, reply))

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from random import Random
 
 import numpy as np
-from gensim.models import Word2Vec
 
 from msdf.dialog import Dialog, Message
 from msdf.text.words import split_words
+from msdf.training.word2vec import word_vectors
 
 LEAST_SIMILARITY = 0.7
 LONGEST_REPLY = 40
@@ -18,9 +18,7 @@ DROP_RATE = 0.5
 class PersonaFilter:
     def __init__(self, dialogs: Sequence[Dialog], seed: int) -> None:
         texts = (text for dialog in dialogs for text in (*dialog.persona, *(m.content for m in dialog.messages)))
-        sentences = [split_words(text) for text in dict.fromkeys(texts)]
-        # One worker, so that the seed decides the result.
-        self._vectors = Word2Vec(sentences, vector_size=100, min_count=1, epochs=10, seed=seed, workers=1).wv
+        self._vectors = word_vectors([split_words(text) for text in dict.fromkeys(texts)], seed)
         self._random = Random(seed)
 
     def __call__(self, before: Dialog, reply: Message) -> bool:
@@ -35,7 +33,9 @@ class PersonaFilter:
     def similarity(self, reply: str, persona: Sequence[str]) -> float:
         """The cosine of mean word vectors, against the closest persona sentence."""
         vector = self._mean(reply)
-        return max((float(vector @ self._mean(sentence)) for sentence in persona), default=0.0)
+        return max((float(np.sum(vector * self._mean(sentence))) for sentence in persona), default=0.0)
 
     def _mean(self, text: str) -> np.ndarray:
-        return self._vectors.get_mean_vector(split_words(text) or [""], pre_normalize=False, post_normalize=True)
+        """Of unit length, or zero where no word is known."""
+        total = np.sum([self._vectors[word] for word in split_words(text) if word in self._vectors], axis=0)
+        return total / max(np.linalg.norm(total), 1e-12)

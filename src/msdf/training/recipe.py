@@ -193,5 +193,5 @@ def _override(raw: dict[str, Any], setting: str) -> None:
                 nodes = [node[int(part)] if isinstance(node, list) else node.setdefault(part, {}) for node in nodes]
         for node in nodes:
             node[int(last) if isinstance(node, list) else last] = value
-    except (AttributeError, IndexError, TypeError, ValueError):
+    except AttributeError, IndexError, TypeError, ValueError:
         raise InputError(f"--set {setting}: the recipe has no such place") from None

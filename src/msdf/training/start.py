@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from msdf.config import PRESETS, Decoding, GeneratorConfig, MatcherConfig, NetworkConfig, SelectorConfig
-from msdf.errors import InputError, Model, describe
+from msdf.errors import InputError, describe
 from msdf.folder import ModelFolder
 from msdf.model.layers import Stack
 from msdf.model.networks import Network
@@ -151,7 +151,7 @@ def _load(network: Network, embeddings: Any, layers: Any) -> None:
             layers.load_stack(stack)
 
 
-def _settings(kind: type[Model], table: str, base: dict[str, Any], given: dict[str, Any]) -> Model:
+def _settings[Model: BaseModel](kind: type[Model], table: str, base: dict[str, Any], given: dict[str, Any]) -> Model:
     """The recipe's table laid over the settings that its start brings."""
     merged = {key: value for key, value in base.items() if "preset" not in given or key not in PRESETS["paper"]} | given
     if isinstance(given.get("limits"), dict):

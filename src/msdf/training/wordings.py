@@ -48,7 +48,7 @@ class Wordings(Strict):
     shared: dict[str, str]
 
     @classmethod
-    def read(cls, path: Path) -> "Wordings":
+    def read(cls, path: Path) -> Wordings:
         try:
             return validated(cls, tomllib.loads(read_text(path)), path)
         except tomllib.TOMLDecodeError as error:
