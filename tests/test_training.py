@@ -2,6 +2,7 @@
 
 import errno
 import math
+import os
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.torch
+import torch
 from support import EXAMPLES, HISTORY_ALONE, ROOT, TOKENIZER, code_dialogs, dialog, recipe, run, write_lines
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -19,6 +21,7 @@ from msdf.folder import ModelFolder
 from msdf.text.layout import Layout
 from msdf.training import batches
 from msdf.training.corpus import cached_rows, median_reply_length, read_pairs, views_of
+from msdf.training.optimizers import Muon
 from msdf.training.persona_filter import PersonaFilter
 from msdf.training.recipe import Corpus, load_recipe
 from msdf.training.rows import pack
@@ -100,7 +103,8 @@ def test_the_persona_filter_thins_out_long_unlike_and_work_replies():
 
 def test_a_killed_run_resumes_to_the_very_same_weights(tmp_path):
     settings = [*QUICK, "stages.0.steps=60", "checkpoint_minutes=0"]
-    killed = subprocess.Popen([sys.executable, *command(tmp_path / "killed", *settings)])
+    threads = os.environ | {"OMP_NUM_THREADS": "1"}  # as in this process: sums depend on how they are split
+    killed = subprocess.Popen([sys.executable, *command(tmp_path / "killed", *settings)], env=threads)
     while not (tmp_path / "killed/run/1-generator/best.safetensors").exists() and killed.poll() is None:
         time.sleep(0.01)
     killed.kill()
@@ -161,6 +165,20 @@ def test_mixed_precision_learns(tmp_path, precision):
     )
     assert math.isfinite(losses[-1])
     assert losses[-1] < losses[0] - 1
+
+
+@pytest.mark.parametrize("shape", [(24, 40), (40, 24)])
+def test_muon_steps_as_pytorchs_does(shape):
+    ours, theirs = (torch.nn.Parameter(torch.full(shape, 0.01)) for _ in range(2))
+    optimizers = [
+        Muon([ours], {"lr": 0.01, "weight_decay": 5}),
+        torch.optim.Muon([theirs], 0.01, 5, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for gradient in torch.randn(3, *shape, generator=torch.Generator().manual_seed(0)):
+        ours.grad, theirs.grad = gradient, gradient.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs, atol=4e-4, rtol=0)
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(tmp_path):

@@ -25,6 +25,7 @@ class Column:
         self._codes[list(cells)] = [distinct[cell] for cell in cells.values()]
         self._cells = fold_all(distinct)
         self._items = ITEM_SEPARATOR.sub("\n", "\n".join([*self._cells, ""]))
+        self._whole_items = frozenset(self._items.split("\n"))
         self.is_list = self._items.count("\n") > 1.3 * len(self._cells)
         self.is_long = len(self._items) > _LONG_CELL * len(self._cells)
         """Its cells are lists or prose, in which almost any word turns up by chance."""
@@ -54,7 +55,7 @@ class Column:
 
     def has_item(self, text: str) -> bool:
         """As a whole cell, or as one item of a cell's list."""
-        return f"\n{text}\n" in self._items
+        return text in self._whole_items
 
     def containing(self, text: str) -> np.ndarray:
         """Rows whose cell has the text, but not after a negation: 不辣 is no match for 辣."""

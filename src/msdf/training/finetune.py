@@ -22,7 +22,7 @@ def finetune_recipe(
         if epochs is None
         else epochs,
         "batch_tokens": 2048,
-        "learning_rate": 3e-4,
+        "learning_rate": 6e-4,
         "warmup": 0.1,
     }
     recipe = validated(Recipe, {"output": output, "data": ".", "start": model, "seed": seed, "stages": [stage]})

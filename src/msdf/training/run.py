@@ -21,6 +21,7 @@ from msdf.training.corpus import cached_rows, median_reply_length, read_pairs
 from msdf.training.loop import BEST, Trainer
 from msdf.training.objectives import MatchQuestions, Objective, TellTrueReply, WriteReply
 from msdf.training.pairs import Pairs, texts_of
+from msdf.training.precision import precision
 from msdf.training.prototypes import fit_prototypes
 from msdf.training.recipe import Corpus, Recipe, Stage, load_recipe
 from msdf.training.reporting import console, reporting
@@ -128,7 +129,7 @@ class _Run:
         with reporting(name, folder, self.accelerator.is_main_process) as report:
             Trainer(
                 self.accelerator,
-                _precision(self.recipe.precision, self.accelerator.device),
+                precision(self.recipe.precision, self.accelerator.device),
                 network.module,
                 self._objective(stage, network),
                 stage,
@@ -148,14 +149,6 @@ class _Run:
             return TellTrueReply(network.layout(), causal, stage.negatives, stage.own_negatives)
         teacher = Network.load(self.start.teacher).module.to(self.accelerator.device) if self.start.teacher else None
         return WriteReply(network.layout(), teacher)
-
-
-def _precision(name: str, device: torch.device) -> torch.dtype:
-    if name != "auto":
-        return {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}[name]
-    if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
 
 @contextmanager
