@@ -151,6 +151,12 @@ def test_a_recommendation_follows_the_profile_and_the_goals(starter, setting, na
     assert name in last_reply(starter, SHOP, ["给我推荐一杯吧"], **setting).text
 
 
+def test_with_a_goal_an_open_request_is_a_chance_to_lead(starter):
+    facts = [("夜航船", "类型", "悬疑"), ("夜航船", "主演", "陆遥"), ("陆遥", "出生地", "成都")]
+    assert starter.chat(facts, goals="夜航船→陆遥", seed=0).say("最近有什么好看的电影").kind == "generated"
+    assert starter.chat(facts, seed=0).say("最近有什么好看的电影").kind == "abstained"
+
+
 @pytest.mark.parametrize(
     ("question", "value"), [("你是干哪行的？", "咖啡师"), ("你叫什么名字", "阿岚"), ("你知道我叫什么吗", "林小雨")]
 )
