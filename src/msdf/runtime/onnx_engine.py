@@ -20,6 +20,7 @@ class Graph:
     def __init__(self, model: bytes, weights: dict[str, np.ndarray], threads: int | None) -> None:
         options = ort.SessionOptions()
         options.log_severity_level = 4
+        options.enable_mem_pattern = False  # it keeps a plan for every shape that it meets
         options.intra_op_num_threads = threads or 0
         # Each graph has its own threads, which must not spin while another graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
