@@ -291,7 +291,7 @@ def test_a_matcher_learns_wordings_and_the_bot_then_uses_it(tmp_path, copier):
 
 
 def test_one_command_teaches_the_starter_a_way_of_speaking(tmp_path, starter):
-    done = run("finetune", EXAMPLES / "dialogs.jsonl", "--output", tmp_path / "mine", "--epochs", 15)
+    done = run("finetune", EXAMPLES / "dialogs.jsonl", "--output", tmp_path / "mine")
     assert (done.returncode, Path(done.stdout.strip())) == (0, tmp_path / "mine"), done.stderr
     tuned = Bot.load(tmp_path / "mine")
     assert tuned.engine.name == "onnx-int8"
