@@ -19,8 +19,9 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for weight in (weight for weight in group["params"] if weight.grad is not None):
-                mean = self.state[weight].setdefault("momentum_buffer", torch.zeros_like(weight))
-                mean.lerp_(weight.grad, 1 - _MOMENTUM)
+                if not (state := self.state[weight]):
+                    state["momentum_buffer"] = torch.zeros_like(weight)
+                mean = state["momentum_buffer"].lerp_(weight.grad, 1 - _MOMENTUM)
                 direction = _orthogonal(weight.grad.lerp(mean, _MOMENTUM))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(direction, alpha=group["lr"] * 0.2 * max(weight.shape) ** 0.5)
