@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from msdf.config import Limits, SourceName
@@ -65,6 +66,12 @@ class Layout:
         if body[:1] == [mark]:
             body = body[body.index(mark, 1) + 1 :] if mark in body[1:] else []
         return tuple(body)
+
+    def topic_names(self, knowledge: Sequence[int]) -> dict[int, Tokens]:
+        """Each placeholder's name, read back from laid-out knowledge."""
+        lines = (tuple(line) for ends, line in groupby(knowledge, self._special["[SEP]"].__eq__) if not ends)
+        first_topic = self._special["[topic1]"]
+        return {line[0]: line[1:] for line in lines if line[0] >= first_topic and self._special["[value]"] not in line}
 
     def history(self, messages: list[Message], names: Placeholders) -> list[Line]:
         room = self.limits.history - 1

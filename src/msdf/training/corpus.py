@@ -16,6 +16,7 @@ from msdf.files import fingerprint
 from msdf.text.layout import Layout
 from msdf.training.augment import focused, other_side, swap_values
 from msdf.training.cache import RowCache
+from msdf.training.decency import is_decent
 from msdf.training.pairs import Pairs, asked_in, paraphrases
 from msdf.training.persona_filter import PersonaFilter
 from msdf.training.recipe import Corpus
@@ -32,7 +33,8 @@ def dialogs_of(corpus: Corpus, data: Path) -> Iterator[Dialog]:
             return islice(Wordings.read(path).dialogs(Random(0)), corpus.limit or _WORDINGS_DRAWN)
         return read_dialogs(path)
 
-    return islice(chain.from_iterable(map(read, corpus.files(data))), corpus.limit)
+    dialogs = islice(chain.from_iterable(map(read, corpus.files(data))), corpus.limit)
+    return filter(is_decent, dialogs) if corpus.decent else dialogs
 
 
 def read_pairs(corpus: Corpus, data: Path, seed: int) -> Pairs:

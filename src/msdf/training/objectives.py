@@ -19,6 +19,7 @@ from msdf.training.pairs import Pair
 from msdf.training.rows import Row
 
 _TEACHER_SHARE = 0.85
+_SPELT_OUT = 0.35
 
 
 class Task(NamedTuple):
@@ -72,6 +73,7 @@ class TellTrueReply:
     causal: bool
     negatives: int
     own_negatives: int
+    teacher: nn.Module | None = None
 
     def __call__(self, batch: Batch, random: np.random.Generator) -> Task:
         rows, labels = [], []
@@ -92,14 +94,24 @@ class TellTrueReply:
 
         def loss(network: nn.Module, device: torch.device) -> Tensor:
             *inputs, wanted = tensors([*stack_selector_rows(rows), targets], device)
+            if self.teacher and network.training:
+                with torch.no_grad():
+                    taught = wanted.float().lerp(self.teacher(*inputs).sigmoid(), _TEACHER_SHARE)
+                wanted = torch.where(wanted >= 0, taught, -1)
             return _binary_loss(network(*inputs), wanted)
 
         return Task(int((targets >= 0).sum()), loss)
 
     def _random_reply(self, batch: Batch, own: int, random: np.random.Generator) -> Tokens:
         rows = len(batch.corpus)
-        replies = cast(Row, batch.corpus[(own + int(random.integers(1, max(rows, 2)))) % rows]).replies()
-        return self.layout.without_goal(replies[random.integers(len(replies))].tolist())
+        row = cast(Row, batch.corpus[(own + int(random.integers(1, max(rows, 2)))) % rows])
+        replies = row.replies()
+        reply = self.layout.without_goal(replies[random.integers(len(replies))].tolist())
+        # A placeholder reads as this dialog's name, so the reply is hard to tell. Spelt out, it is a stranger's name.
+        if "knowledge" in self.layout.sources and random.random() < _SPELT_OUT:
+            names = self.layout.topic_names(row.sources[1].ids.tolist())
+            return tuple(part for token in reply for part in names.get(token, (token,)))[: self.layout.limits.reply]
+        return reply
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ class Corpus(Strict):
     swap: float = Field(default=0, ge=0, le=1)
     """The share of copied values to replace with random ones, so that the model can't learn them by heart."""
     persona_filter: bool = False
+    decent: bool = False
+    """Leave out dialogs with abusive or sexual text."""
     optional: bool = False
     """Go on without it where the data folder lacks it."""
 
@@ -76,7 +78,7 @@ class Stage(Strict):
             raise ValueError("give epochs, steps or minutes")
         if not all(0 <= beta < 1 for beta in self.betas):
             raise ValueError("betas lie between 0 and 1")
-        if any(corpus.persona_filter or corpus.swap for corpus in self.dev):
+        if any(corpus.persona_filter or corpus.decent or corpus.swap for corpus in self.dev):
             raise ValueError("dev files are never filtered or changed")
         return self
 
@@ -101,7 +103,7 @@ class Recipe(Strict):
     """A model folder to go on from, or "starter"."""
     pretrained: Pretrained = Pretrained()
     teacher: str | None = None
-    """A model folder, or a recipe to run first. The generator takes its vocabulary and learns to imitate it."""
+    """A model folder, or a recipe to run first. Generator and selector take its vocabulary and imitate its own."""
     characters: PositiveInt | None = None
     """Build the vocabulary from this many of the data's commonest characters, even for pretrained weights."""
     generator: dict[str, Any] = {}

@@ -144,10 +144,11 @@ class _Run:
     def _objective(self, stage: Stage, network: Network) -> Objective:
         if stage.network == "matcher":
             return MatchQuestions(network.tokenizer, network.config.longest)
+        files = self.start.teachers.get(stage.network)
+        teacher = Network.load(files).module.to(self.accelerator.device) if files else None
         if stage.network == "selector":
             causal = network.config.masks == "causal"
-            return TellTrueReply(network.layout(), causal, stage.negatives, stage.own_negatives)
-        teacher = Network.load(self.start.teacher).module.to(self.accelerator.device) if self.start.teacher else None
+            return TellTrueReply(network.layout(), causal, stage.negatives, stage.own_negatives, teacher)
         return WriteReply(network.layout(), teacher)
 
 

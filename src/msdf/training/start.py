@@ -2,7 +2,7 @@
 
 import string
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from msdf.config import PRESETS, Decoding, GeneratorConfig, MatcherConfig, NetworkConfig, SelectorConfig
 from msdf.errors import InputError, describe
-from msdf.folder import ModelFolder
+from msdf.folder import ModelFolder, NetworkFiles
 from msdf.model.layers import Stack
 from msdf.model.networks import Network
 from msdf.text.tokenizer import Tokenizer
@@ -26,7 +26,10 @@ class Start:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self._folder = ModelFolder.open(recipe.start) if recipe.start else None
-        self.teacher = ModelFolder.open(recipe.teacher).generator if recipe.teacher else None
+        teacher = ModelFolder.open(recipe.teacher) if recipe.teacher else None
+        self.teachers: dict[str, NetworkFiles[Any] | None] = (
+            {"generator": teacher.generator, "selector": teacher.selector} if teacher else {}
+        )
         self._generator_source = _pretrained(recipe.pretrained.generator, recipe.pretrained.tokenizer)
         self._selector_source = _pretrained(recipe.pretrained.selector)
         self._embedding_source = _pretrained(recipe.pretrained.embeddings) or self._generator_source
@@ -40,7 +43,7 @@ class Start:
             base["decoder_layers"] = base["layers"]
         self.generator_config = _settings(GeneratorConfig, "generator", base, recipe.generator)
         _check_fit("generator", self.generator_config, self._generator_source)
-        self._check_teacher()
+        self._check_teacher("generator", self.generator_config, lambda: self.tokenizer)
         if self._generator_source and self.generator_config.architecture in ("seq2seq", "hred"):
             raise InputError("pretrained.generator: a recurrent baseline can take only pretrained.embeddings")
 
@@ -51,6 +54,7 @@ class Start:
             base = self._old_selector.config.model_dump()
         self.selector_config = _settings(SelectorConfig, "selector", base, recipe.selector)
         _check_fit("selector", self.selector_config, self._selector_source)
+        self._check_teacher("selector", self.selector_config, lambda: self.selector_tokenizer(self.tokenizer))
 
         self._matcher_source = _pretrained(recipe.pretrained.matcher)
         self._old_matcher = self._folder.matcher if self._folder and not self._matcher_source else None
@@ -65,22 +69,22 @@ class Start:
         self.parents = {"generator": old_generator, "selector": self._old_selector, "matcher": self._old_matcher}
         self.networks = [name for name, parent in self.parents.items() if parent or recipe.trains(name)]
 
-    def _check_teacher(self) -> None:
-        """Both generators read the same rows."""
-        if not self.teacher:
+    def _check_teacher(self, name: str, config: NetworkConfig, tokenizer: Callable[[], Tokenizer]) -> None:
+        """Teacher and student read the same rows."""
+        if not (teacher := self.teachers.get(name)) or not self.recipe.trains(name):
             return
         for key in ("sources", "limits", "masks"):
-            if getattr(self.generator_config, key) != (wanted := getattr(self.teacher.config, key)):
-                raise InputError(f"teacher: its {key} are {wanted}, and the generator's must be the same")
-        if self.tokenizer.backend.get_vocab() != self.teacher.tokenizer.backend.get_vocab():
-            raise InputError("teacher: its vocabulary is not that of start")
+            if getattr(config, key) != (wanted := getattr(teacher.config, key)):
+                raise InputError(f"teacher: its {key} are {wanted}, and the {name}'s must be the same")
+        if tokenizer().backend.get_vocab() != teacher.tokenizer.backend.get_vocab():
+            raise InputError(f"teacher: its vocabulary is not that of the {name}'s start")
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
         if self._folder:
             return self._folder.generator.tokenizer
-        if self.teacher:
-            return self.teacher.tokenizer
+        if teacher := self.teachers.get("generator"):
+            return teacher.tokenizer
         if self._generator_source and not self.recipe.characters:
             return self._generator_source.tokenizer()
         counts: Counter[str] = Counter()
