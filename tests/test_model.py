@@ -67,7 +67,7 @@ def test_eq_7_to_10_equal_a_literal_loop():
     ids, lines, _ = tensors(turn_arrays(network.layout()(before))[1], CPU)
     assert len(set(ids[0].tolist())) < ids.shape[1]  # some token is held at several positions
     with torch.no_grad():
-        knowledge, copier = model.encode("knowledge", ids, lines)[0], model.copier
+        knowledge, copier = model.encode("knowledge", ids, lines, torch.tensor(False))[0], model.copier
         w_mlp = torch.cat([copier.source_gate.weight[0], copier.state_gate.weight[0]])
         for step, state in enumerate(captured[0]):
             p_vocab = model.head(state).softmax(0)

@@ -51,7 +51,8 @@ def test_loaded_layers_give_the_originals_outputs(family, words, tmp_path):
     expected = model(torch.tensor([tokenizer(words).encode(text, add_special_tokens=False)])).last_hidden_state
     ids = torch.tensor([network.tokenizer.encode(text)])
     generator = network.module.eval()
-    torch.testing.assert_close(generator.encode("history", ids, torch.zeros_like(ids)), expected, atol=1e-4, rtol=0)
+    encoded = generator.encode("history", ids, torch.zeros_like(ids), torch.tensor(True))
+    torch.testing.assert_close(encoded, expected, atol=1e-4, rtol=0)
     torch.testing.assert_close(
         generator.decoder.state_dict()["blocks.1.ffn.2.weight"], generator.encoder("history").blocks[1].ffn[2].weight
     )

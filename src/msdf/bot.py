@@ -2,7 +2,8 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,9 +33,13 @@ _LONGEST_GENERATED = 80
 
 
 class Bot:
-    def __init__(self, folder: ModelFolder, engine: EngineName | None = None, threads: int | None = None) -> None:
+    def __init__(
+        self, folder: ModelFolder, engine: EngineName | None = None, threads: int | None = None, workers: int = 1
+    ) -> None:
+        if workers < 1:
+            raise InputError("workers must be at least 1")
         config = folder.generator.config
-        self.folder = folder
+        self.folder, self.workers = folder, workers
         self.engine = open_engine(folder, engine, threads)
         self.layout = Layout(folder.generator.tokenizer, config.limits, config.sources)
         self.ranker = Ranker(folder, self.engine)
@@ -42,10 +47,15 @@ class Bot:
 
     @classmethod
     def load(
-        cls, model: str | Path | None = None, *, engine: EngineName | None = None, threads: int | None = None
+        cls,
+        model: str | Path | None = None,
+        *,
+        engine: EngineName | None = None,
+        threads: int | None = None,
+        workers: int = 1,
     ) -> Self:
-        """Load the starter, a model folder or a hub name."""
-        return cls(ModelFolder.open(model), engine, threads)
+        """Load the starter, a model folder or a hub name. `reply` runs `workers` turns at a time, each on `threads`."""
+        return cls(ModelFolder.open(model), engine, threads, workers)
 
     def chat(
         self,
@@ -76,7 +86,22 @@ class Bot:
             raise InputError("reply takes a list of dialogs: put this one in brackets")
         parsed = [d if isinstance(d, Dialog) else parse_dialog(d, f"dialogs[{at}]") for at, d in enumerate(dialogs)]
         shared, settings = _indexed(knowledge), self.decoding(**decoding)
-        return [self.turn(dialog.unanswered(), shared, seed, settings) for dialog in parsed]
+        return list(self.turns((dialog.unanswered() for dialog in parsed), shared, seed, settings))
+
+    def turns(
+        self, dialogs: Iterable[Dialog], knowledge: Knowledge | None, seed: int | None, decoding: Decoding
+    ) -> Iterator[Reply]:
+        """A `turn` for each dialog, in order and as they come."""
+        if knowledge and self.workers > 1:  # or each worker would build the indexes
+            knowledge.prepare(self.matcher)
+        return self.side_by_side(lambda dialog: self.turn(dialog, knowledge, seed, decoding), dialogs)
+
+    def side_by_side[Result](self, work: Callable[[Dialog], Result], dialogs: Iterable[Dialog]) -> Iterator[Result]:
+        if self.workers == 1:
+            yield from map(work, dialogs)
+            return
+        with ThreadPoolExecutor(self.workers) as pool:
+            yield from pool.map(work, dialogs, buffersize=4 * self.workers)
 
     def prepare(self, knowledge: Knowledge) -> None:
         """Load and index now what the first questions would otherwise wait for."""

@@ -5,16 +5,17 @@ generator/                 config.json, tokenizer.json, weights.safetensors, and
 selector/, matcher/        the same, where the model has them
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 from pydantic import BaseModel
 
-from msdf.config import Decoding, GeneratorConfig, MatcherConfig, NetworkConfig, SelectorConfig
+from msdf.config import Decoding, GeneratorConfig, MatcherConfig, NetworkConfig, SelectorConfig, SourceName
 from msdf.dialog import Strict
 from msdf.errors import InputError, validated
 from msdf.files import parse_json, read_text, write_text
@@ -27,6 +28,11 @@ MANIFEST, CONFIG, GRAPHS = "model.json", "config.json", "graphs.json"
 TOKENIZER, WEIGHTS = "tokenizer.json", "weights.safetensors"
 
 
+def encoder_graph(config: GeneratorConfig, source: SourceName) -> str:
+    """An encoder's graph is named for the first source that it reads."""
+    return next(f"{first}_encoder" for first in config.sources if config.encoders[first] == config.encoders[source])
+
+
 class Manifest(Strict):
     version: int = FORMAT_VERSION
     decoding: Decoding = Decoding()
@@ -35,6 +41,24 @@ class Manifest(Strict):
 
     def save(self, folder: Path) -> None:
         write_text(folder / MANIFEST, self.model_dump_json(indent=2) + "\n")
+
+
+class _Tensors(Mapping[str, np.ndarray]):
+    """Each is read when it is asked for, so that a whole file is never held beside what is made of it."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._names = file, set(file.keys())
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._file.get_tensor(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 @dataclass(frozen=True)
@@ -53,10 +77,10 @@ class NetworkFiles[Config: NetworkConfig]:
         stored = self.stored()
         return {name: as_floats(stored, name) for name in stored if not name.endswith(SCALE)}
 
-    def stored(self) -> dict[str, np.ndarray]:
+    def stored(self) -> Mapping[str, np.ndarray]:
         """In fp16, or as int8 matrices with their scales."""
         try:
-            return safetensors.numpy.load_file(self.path / WEIGHTS)
+            return _Tensors(safetensors.safe_open(self.path / WEIGHTS, "numpy", backend="pread"))
         except safetensors.SafetensorError as error:
             raise InputError(f"{self.path / WEIGHTS}: damaged weights: {error}") from None
 

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from msdf.config import Decoding
     from msdf.knowledge.base import Knowledge
 
+# A turn spends about a quarter of its time in Python, which runs on one thread at a time.
+MOST_WORKERS = 4
+_MANY_TURNS = 16
 _TUNING = "Decoding (the model has its own defaults)"
 
 KnowledgeFiles = Annotated[
@@ -44,13 +47,18 @@ AgreementWeight = Annotated[float | None, Option(help="0 ranks by the selector a
 Grounding = Annotated[bool | None, Option(help="Find facts, check replies against them.", rich_help_panel=_TUNING)]
 
 
-def load_bot(context: Context) -> tuple[Bot, Decoding]:
-    """The bot and decoding settings that a command's options ask for."""
+def load_bot(context: Context, turns: int = 1) -> tuple[Bot, Decoding]:
+    """The bot and decoding settings that a command's options ask for. Many turns share the threads out."""
     from msdf.bot import Bot
     from msdf.config import Decoding
 
     given = context.params
-    bot = Bot.load(given["model"], engine=given["engine"], threads=given["threads"])
+    threads, workers = given["threads"], 1
+    if turns >= _MANY_TURNS and given["engine"] != "torch":
+        threads = threads or os.process_cpu_count() or 1
+        workers = min(threads, MOST_WORKERS)
+        threads //= workers
+    bot = Bot.load(given["model"], engine=given["engine"], threads=threads, workers=workers)
     return bot, bot.decoding(**{key: given.get(key) for key in Decoding.model_fields})
 
 

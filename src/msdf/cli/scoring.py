@@ -72,7 +72,7 @@ def evaluate(
         [case for file in files for case in read_cases(file, limit)],
         options.load_knowledge(knowledge, exclude),
     )
-    bot, decoding = options.load_bot(context)
+    bot, decoding = options.load_bot(context, len(cases))
     answers = answer_cases(bot, tracked(cases, "Replying"), decoding, seed, facts)
     if output:
         save_answers(output, answers)

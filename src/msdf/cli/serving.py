@@ -42,7 +42,7 @@ def serve(
     shared, facts = options.setting(persona, profile, goal, situation), options.load_knowledge(knowledge, exclude)
     bot = Bot.load(model, engine=engine, threads=threads)  # type: ignore[arg-type]
     bot.prepare(facts)
-    workers = workers or min(os.cpu_count() or 1, 4)
+    workers = workers or min(os.process_cpu_count() or 1, options.MOST_WORKERS)
     settings = Settings(shared, seed, api_key, [host, *(allow_host or ())], allow_origin or (), workers, queue)
     config = uvicorn.Config(create_app(bot, facts, settings), log_level="warning", access_log=False, ws="none")
     try:

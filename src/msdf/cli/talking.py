@@ -92,9 +92,9 @@ def reply(
     options.check_output(output, [file, *(knowledge or ())])
     shared, facts = options.setting(persona, profile, goal, situation), options.load_knowledge(knowledge, exclude)
     dialogs = [dialog.unanswered().within(shared) for dialog in read_dialogs(file)]
-    bot, decoding = options.load_bot(context)
+    bot, decoding = options.load_bot(context, len(dialogs))
     pending = dialogs if sys.stdout.isatty() and not output else tracked(dialogs, "Replying")
-    emit((_line(bot.turn(dialog, facts, seed, decoding), json, segmented) for dialog in pending), output)
+    emit((_line(answer, json, segmented) for answer in bot.turns(pending, facts, seed, decoding)), output)
 
 
 def _line(answer: Reply, json: bool, segmented: bool = False) -> str:

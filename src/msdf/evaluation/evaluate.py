@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from importlib.metadata import version
+from itertools import tee
 
 from msdf import __version__
 from msdf.bot import Bot
@@ -16,7 +17,8 @@ def answer_cases(
     bot: Bot, cases: Iterable[Case], decoding: Decoding, seed: int, knowledge: Knowledge | None = None
 ) -> list[Answer]:
     settings = signature(bot, decoding, seed)
-    replies = ((case, bot.turn(case.dialog, knowledge, seed, decoding)) for case in cases)
+    cases, ahead = tee(cases)
+    replies = zip(cases, bot.turns((case.dialog for case in ahead), knowledge, seed, decoding), strict=True)
     return [case.answered(reply.text, reply.kind, settings, reply.facts) for case, reply in replies]
 
 

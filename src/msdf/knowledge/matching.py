@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,8 @@ class Matcher:
         """None stands for the starter's."""
         self._given, self._threads = files, threads
         self._readings: dict[str, Reading] = {}
+        self._loaded: Graph | None = None
+        self._loading = Lock()
 
     @cached_property
     def files(self) -> NetworkFiles[MatcherConfig]:
@@ -38,9 +41,11 @@ class Matcher:
         assert files is not None
         return files
 
-    @cached_property
+    @property
     def _graph(self) -> Graph:
-        return load_graphs(self.files, self._threads)["matcher"]
+        with self._loading:
+            self._loaded = self._loaded or load_graphs(self.files, self._threads)["matcher"]
+        return self._loaded
 
     def read(self, text: str) -> Reading:
         return self._read_all([text])[0]

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from msdf.config import GeneratorConfig
 from msdf.model.copying import Prediction
-from msdf.model.generator import ReplyModel, causal_bias, per_token
+from msdf.model.generator import ReplyModel, per_token
 from msdf.model.layers import Dropout, KeyValue, Stack, as_bias, attend, initialise
 
 
@@ -38,7 +38,7 @@ class DialoGPT(ReplyModel):
     def remember(self, sources: Sequence[Sequence[Tensor]], turns: Tensor) -> _Prefix:
         ids, lines, cues = sources[0]
         places = torch.arange(ids.shape[1], device=ids.device)[None]
-        _, cache = self.decoder(self.embedding(ids), places, causal_bias(places))
+        _, cache = self.decoder(self.embedding(ids), places, as_bias(places[:, None] <= places[..., None]))
         return _Prefix(cache, _visible(lines, cues, turns))
 
     def begin(self, memory: _Prefix) -> list[Tensor]:

@@ -5,6 +5,7 @@ import json
 import logging
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,9 @@ import torch
 from torch import Tensor, nn
 from torch.utils import _pytree as pytree
 
-from msdf.folder import GRAPHS
+from msdf.folder import GRAPHS, encoder_graph
 from msdf.int8 import NARROWEST
-from msdf.model.generator import Generator
+from msdf.model.generator import Generator, Memory
 from msdf.model.matcher import Matcher
 from msdf.model.selector import Selector
 from msdf.text.arrays import MATCH_LENGTH
@@ -27,27 +28,41 @@ Axes = dict[int, Any]
 
 
 class Int8Linear(nn.Module):
-    """A linear layer for export only. Each row is scaled by its own maximum, so it never depends on its batch."""
+    """A linear layer for export only.
 
-    def __init__(self, linear: nn.Linear) -> None:
+    One fused kernel scales all its input alike. `by_row` scales each row by its own maximum, which is slower,
+    but neither an outlier in another row nor the rest of a batch then touches the result.
+    """
+
+    def __init__(self, linear: nn.Linear, by_row: bool) -> None:
         super().__init__()
         self.int8 = nn.Buffer(torch.empty(linear.in_features, linear.out_features, dtype=torch.int8))
         self.scale = nn.Buffer(torch.empty(linear.out_features))
-        self.bias = linear.bias
+        self.bias, self.by_row = linear.bias, by_row
 
     def forward(self, states: Tensor) -> Tensor:
-        step = states.abs().amax(-1, keepdim=True).clamp(min=1e-12) / 127
+        symbolic, shape = torch.onnx.ops.symbolic, (*states.shape[:-1], len(self.scale))
+        kernel = partial(symbolic, dtype=torch.float32, shape=shape, version=1)
+        if not self.by_row:
+            return kernel("com.microsoft::DynamicQuantizeMatMul", (states, self.int8, self.scale, None, self.bias))
+        step = torch.maximum(states.amax(-1, keepdim=True), -states.amin(-1, keepdim=True)).clamp(min=1e-12) / 127
         one, middle = torch.tensor(1.0), torch.tensor(128, dtype=torch.uint8)
-        symbolic = torch.onnx.ops.symbolic
         rows = symbolic("::QuantizeLinear", (states / step, one, middle), dtype=torch.uint8, shape=states.shape)
-        product = symbolic(
-            "com.microsoft::MatMulIntegerToFloat",
-            (rows, self.int8, one, self.scale, middle),
-            dtype=torch.float32,
-            shape=(*states.shape[:-1], len(self.scale)),
-            version=1,
-        )
-        return product * step if self.bias is None else product * step + self.bias
+        product = kernel("com.microsoft::MatMulIntegerToFloat", (rows, self.int8, one, self.scale, middle)) * step
+        return product if self.bias is None else product + self.bias
+
+
+class Int8Embedding(nn.Module):
+    """For export only. The table stays as small as it is stored."""
+
+    def __init__(self, embedding: nn.Embedding) -> None:
+        super().__init__()
+        self.int8 = nn.Buffer(torch.empty(embedding.embedding_dim, embedding.num_embeddings, dtype=torch.int8))
+        self.scale = nn.Buffer(torch.empty(embedding.num_embeddings))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        flat = ids.flatten()
+        return (self.int8.index_select(1, flat) * self.scale.index_select(0, flat)).T.unflatten(0, ids.shape)
 
 
 def export_graphs(network: nn.Module, folder: Path, int8: bool = True) -> None:
@@ -69,56 +84,67 @@ def _for_export(network: Any, int8: bool) -> tuple[Any, dict[str, str]]:
     stored = {weight: name for name, weight in network.named_parameters()}
     names = {name: f"{stored[weight]}:fp32" for name, weight in network.named_parameters(remove_duplicate=False)}
     for name, module in list(network.named_modules()):
-        if int8 and isinstance(module, nn.Linear) and min(module.weight.shape) >= NARROWEST:
-            names |= {f"{name}.{form}": f"{stored[module.weight]}:{form}" for form in ("int8", "scale")}
-            network.set_submodule(name, Int8Linear(module))
+        if not (int8 and isinstance(module, nn.Linear | nn.Embedding) and min(module.weight.shape) >= NARROWEST):
+            continue
+        names |= {f"{name}.{form}": f"{stored[module.weight]}:{form}" for form in ("int8", "scale")}
+        if isinstance(module, nn.Linear):
+            # The matcher batches unrelated texts, and in an encoder a few tokens hold outliers after the activation.
+            by_row = isinstance(network, Matcher) or (name.endswith("ffn.2") and not name.startswith("decoder."))
+            network.set_submodule(name, Int8Linear(module, by_row))
+        elif isinstance(network, Matcher) and module is network.embedding:
+            network.set_submodule(name, Int8Embedding(module))
     return network, names
 
 
 def _generator_graphs(generator: Generator) -> dict[str, Any]:
-    """`encoder` turns a turn's sources into memory and an empty cache. `decoder` takes one step for a pool."""
-    sources, source_axes = [], []
-    for length in (7, 11, 13)[: len(generator.config.sources)]:
-        ids, lines = torch.zeros(2, 1, length, dtype=torch.int64).unbind()
-        sources += [ids.clone(), lines.clone(), torch.ones(1, 1, length - 2, 1 + CUES, dtype=torch.int64)]
-        source_axes += [{1: _ANY}, {1: _ANY}, {2: _ANY}]
+    """An encoder reads a source, `focus` applies a turn's cues to the sources, and `decoder` steps for a pool."""
+    config, turns = generator.config, torch.zeros(1, 1, dtype=torch.int64)
 
-    def remember(*flat: Tensor) -> Any:
-        triples = [flat[at : at + 3] for at in range(0, len(flat), 3)]
-        return generator.remember(triples, torch.zeros(1, 1, dtype=torch.int64))
+    def examples(longer: int) -> list[list[Tensor]]:
+        lengths = [length + longer for length in (7, 11, 13)[: len(config.sources)]]
+        shapes = [[(1, length), (1, length), (1, 1, length - 2, 1 + CUES)] for length in lengths]
+        return [[torch.ones(shape, dtype=torch.int64) for shape in source] for source in shapes]
 
-    def distinct(memory: Any) -> list[Tensor]:
-        """Layers share each source's bias, which then crosses between the graphs once."""
-        return list({id(leaf): leaf for leaf in pytree.tree_leaves(memory) if leaf is not None}.values())
+    def trace(function: Callable[..., Any], arguments: Callable[[int], Any]) -> Any:
+        """The same arguments at other lengths show which axes vary."""
+        with torch.no_grad():
+            short, long = arguments(0), _leaves(arguments(10))
+        inputs = [leaf.contiguous().clone() for leaf in _leaves(short)]
+        axes = [
+            {axis: _ANY for axis in range(leaf.ndim) if leaf.shape[axis] != other.shape[axis]}
+            for leaf, other in zip(inputs, long, strict=True)
+        ]
 
-    def encode(*flat: Tensor) -> list[Tensor]:
-        memory = remember(*flat)
-        return distinct(memory) + [tensor.clone() for tensor in generator.begin(memory)]
+        def flat(*tensors: Tensor) -> list[Tensor]:
+            given = iter(tensors)
+            return _leaves(function(*pytree.tree_map_only(Tensor, lambda _: next(given), short)))
 
-    # The same sources at other lengths show which axes of the memory vary.
-    with torch.no_grad():
-        example = remember(*sources)
-        longer = distinct(remember(*(torch.cat([tensor, tensor], 1 if tensor.ndim == 2 else 2) for tensor in sources)))
-    parts = distinct(example)
-    places = {id(part): index for index, part in enumerate(parts)}
-    part_axes = [
-        {axis: _ANY for axis in range(part.ndim) if part.shape[axis] != other.shape[axis]}
-        for part, other in zip(parts, longer, strict=True)
-    ]
-    past = [torch.zeros(3, empty.shape[1], 5, empty.shape[3]) for empty in generator.begin(example)]
+        return _trace(generator, flat, inputs, axes)
 
-    def decode(recent: Tensor, position: Tensor, *flat: Tensor) -> list[Tensor]:
-        memory = pytree.tree_map_only(Tensor, lambda leaf: flat[places[id(leaf)]], example)
-        prediction, cache = generator.decode(recent, position, None, memory, list(flat[len(parts) :]))
+    def to_read(longer: int) -> list[Tensor]:
+        return [*examples(longer)[0][:2], torch.tensor(True)]
+
+    def to_focus(longer: int) -> list[Any]:
+        return [[[*source, *generator.read("history", *source[:2], turns > 0).copy] for source in examples(longer)]]
+
+    def to_decode(longer: int) -> list[Any]:
+        memory, rows = generator.remember(examples(longer), turns), 3 + longer
+        past = [torch.zeros(rows, empty.shape[1], 5 + longer, empty.shape[3]) for empty in generator.begin(memory)]
+        return [torch.zeros(rows, 1, MATCH_LENGTH, dtype=torch.int64), turns, memory, past]
+
+    def decode(recent: Tensor, position: Tensor, memory: Memory, past: list[Tensor]) -> list[Tensor]:
+        prediction, cache = generator.decode(recent, position, None, memory, past)
         return [prediction.log_probs()[0], *cache]
 
-    step = [torch.zeros(3, 1, MATCH_LENGTH, dtype=torch.int64), torch.zeros(1, 1, dtype=torch.int64)]
-    step += [part.contiguous().clone() for part in parts] + past
-    step_axes = [{0: _ANY}, {}, *part_axes, *[{0: _ANY, 2: _ANY}] * len(past)]
-    return {
-        "encoder": _trace(generator, encode, sources, source_axes),
-        "decoder": _trace(generator, decode, step, step_axes),
+    readers = {encoder_graph(config, source): partial(generator.read, source) for source in config.sources}
+    return {name: trace(read, to_read) for name, read in readers.items()} | {
+        "focus": trace(partial(generator.focus, turns=turns), to_focus),
+        "decoder": trace(decode, to_decode),
     }
+
+
+def _leaves(tree: Any) -> list[Tensor]:
+    return [leaf for leaf in pytree.tree_leaves(tree) if leaf is not None]
 
 
 def _selector_graphs(selector: Selector) -> dict[str, Any]:

@@ -16,10 +16,6 @@ from msdf.text.cues import CUES
 _CUE_STRENGTH = 3.0
 
 
-def causal_bias(places: Tensor) -> Tensor:
-    return as_bias(places[:, None] <= places[..., None])
-
-
 def per_token(lines: Tensor, cues: Tensor) -> Tensor:
     """Cues by line (B, turns, lines, C) as cues by token (B, turns, S, C), zero at padding."""
     rows = torch.arange(lines.shape[0], device=lines.device)[:, None]
@@ -63,11 +59,25 @@ class ReplyModel(nn.Module):
         return self.decode(recent, positions, bias, memory, self.begin(memory))[0]
 
 
-class Memory(NamedTuple):
-    """All that the decoder needs from the sources: for each layer a view of each, and what may be copied."""
+class Reading(NamedTuple):
+    """What a source's tokens alone decide: each decoder layer's key and value in turn, then the copy key and gate."""
 
-    layers: list[list[SourceView]]
+    layers: list[Tensor]
+    copy: list[Tensor]
+
+
+class Focus(NamedTuple):
+    """What a turn makes of the sources: each one's `bias` and `present` of `SourceView`, and what may be copied."""
+
+    views: list[tuple[Tensor, Tensor]]
     copyable: CopySource | None
+
+
+class Memory(NamedTuple):
+    """All that the decoder needs: each source's `Reading.layers`, and the turn's focus."""
+
+    sources: list[list[Tensor]]
+    focus: Focus
 
 
 class Generator(ReplyModel):
@@ -84,39 +94,52 @@ class Generator(ReplyModel):
     def encoder(self, source: SourceName) -> nn.Module:
         return self.encoders[f"{self.config.encoders[source]}_encoder"]
 
-    def encode(self, source: SourceName, ids: Tensor, lines: Tensor) -> Tensor:
-        """Token ids and their line numbers, both (B, S), to states (B, S, D)."""
+    def encode(self, source: SourceName, ids: Tensor, lines: Tensor, in_order: Tensor) -> Tensor:
+        """Token ids and their line numbers, both (B, S), to states (B, S, D).
+
+        Under causal masks a token sees those before it if `in_order` is true, and else its own line. That is a tensor,
+        so that sources which share an encoder share its exported graph.
+        """
         places = torch.arange(ids.shape[1], device=ids.device)[None]
         if self.config.masks == "full":
             positions, bias = places, as_bias((lines >= 0)[:, None])
-        elif source == "history":
-            positions, bias = places, causal_bias(places)
         else:
-            same_line = lines[:, None] == lines[..., None]
-            positions, bias = places - same_line.int().argmax(-1), as_bias(same_line)
+            together = (lines[:, None] == lines[..., None]) | in_order
+            positions = places - together.int().argmax(-1)
+            bias = as_bias(together & ((places[:, None] <= places[..., None]) | ~in_order))
         return in_compute_type(self.encoder(source)(self.embedding(ids), positions, bias)[0])
 
-    def remember(self, sources: Sequence[Sequence[Tensor]], turns: Tensor) -> Memory:
+    def read(self, source: SourceName, ids: Tensor, lines: Tensor, in_order: Tensor) -> Reading:
+        states = self.encode(source, ids, lines, in_order)
+        layers = [part for block in self.decoder.blocks for part in cast(Block, block).fusion.project(states)]
+        return Reading(layers, [self.copier.key(states), self.copier.source_gate(states)] if self.copier else [])
+
+    def focus(self, sources: Sequence[Sequence[Tensor]], turns: Tensor) -> Focus:
+        """Each source is its `SourceArrays`, then its `Reading.copy`."""
         rows = torch.arange(turns.shape[0], device=turns.device)[:, None]
-        layers: list[list[SourceView]] = [[] for _ in self.decoder.blocks]
-        copyable = []
-        for name, (ids, lines, line_cues) in zip(self.config.sources, sources, strict=True):
-            states, cues = self.encode(name, ids, lines), per_token(lines, line_cues)
+        views, copyable = [], []
+        for name, (ids, lines, line_cues, *copy) in zip(self.config.sources, sources, strict=True):
+            cues = per_token(lines, line_cues)
             bias = self._source_bias(cues).transpose(1, 2)[rows, turns].transpose(1, 2)
-            present = in_compute_type(cues[..., 0].amax(-1, keepdim=True))[rows, turns]
-            for views, block in zip(layers, self.decoder.blocks, strict=True):
-                key, value = cast(Block, block).fusion.project(states)
-                views.append(SourceView(key, value, bias, present))
-            if self.copier is not None and name in self.config.copy_from:
-                copyable.append((ids, self.copier.key(states), self.copier.source_gate(states), cues))
+            views.append((bias, in_compute_type(cues[..., 0].amax(-1, keepdim=True))[rows, turns]))
+            if name in self.config.copy_from:
+                copyable.append((ids, *copy, cues))
         if not copyable:
-            return Memory(layers, None)
+            return Focus(views, None)
         # History last: a match that ran on from its [BOS] into another source would differ in a packed row.
         ids, key, gate, cues = (
             torch.cat(parts, axis)
             for parts, axis in zip(zip(*reversed(copyable), strict=True), (1, 1, 1, 2), strict=True)
         )
-        return Memory(layers, CopySource(ids, key, gate, cues[rows, turns]))
+        return Focus(views, CopySource(ids, key, gate, cues[rows, turns]))
+
+    def remember(self, sources: Sequence[Sequence[Tensor]], turns: Tensor) -> Memory:
+        readings = [
+            self.read(name, ids, lines, ids.new_full((), name == "history", dtype=torch.bool))
+            for name, (ids, lines, _) in zip(self.config.sources, sources, strict=True)
+        ]
+        with_copy = [[*source, *reading.copy] for source, reading in zip(sources, readings, strict=True)]
+        return Memory([reading.layers for reading in readings], self.focus(with_copy, turns))
 
     def _source_bias(self, cues: Tensor) -> Tensor:
         """Cues by token as each turn's attention bias, (B, H or 1, turns, S)."""
@@ -127,17 +150,21 @@ class Generator(ReplyModel):
         return bias + in_compute_type((cues[:, None, ..., 1:] * leans[:, None, None]).sum(-1))
 
     def begin(self, memory: Memory) -> list[Tensor]:
-        return [views[0].key[:, :, :0].detach() for views in memory.layers for _ in "kv"]
+        return [part[:, :, :0].detach() for part in memory.sources[0]]
 
     def decode(
         self, recent: Tensor, positions: Tensor, bias: Tensor | None, memory: Memory, past: list[Tensor]
     ) -> tuple[Prediction, list[Tensor]]:
         pairs = list(zip(past[::2], past[1::2], strict=True)) if bias is None else None
-        states, layers = self.decoder(self.embedding(recent[..., 0]), positions, bias, memory.layers, pairs)
+        sources = list(zip(memory.sources, memory.focus.views, strict=True))
+        views = [
+            [SourceView(parts[at], parts[at + 1], *view) for parts, view in sources] for at in range(0, len(past), 2)
+        ]
+        states, layers = self.decoder(self.embedding(recent[..., 0]), positions, bias, views, pairs)
         cache = [tensor for pair in layers for tensor in pair]
-        rows = memory.layers[0][0].key.shape[0]
+        rows = memory.sources[0][0].shape[0]
         states, recent = states.reshape(rows, -1, states.shape[-1]), recent.reshape(rows, -1, MATCH_LENGTH)
         logits = self.head(states).float()
-        if self.copier is None or memory.copyable is None:
+        if self.copier is None or memory.focus.copyable is None:
             return Prediction(logits), cache
-        return self.copier(states, logits, recent, memory.copyable), cache
+        return self.copier(states, logits, recent, memory.focus.copyable), cache

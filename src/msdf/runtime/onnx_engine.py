@@ -1,19 +1,21 @@
 """The default engine: int8 graphs on ONNX Runtime, with weights quantised as they load."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import onnxruntime as ort
 
+from msdf.config import SourceName
 from msdf.errors import InputError
 from msdf.files import parse_json, read_text
-from msdf.folder import GRAPHS, ModelFolder, NetworkFiles
+from msdf.folder import GRAPHS, ModelFolder, NetworkFiles, encoder_graph
 from msdf.int8 import as_floats, as_int8
 from msdf.text.arrays import SelectorArrays, SourceArrays
 
 ort.disable_telemetry_events()
+_SOURCES_KEPT = 6
 
 
 class Graph:
@@ -35,7 +37,7 @@ class Graph:
 def load_graphs(files: NetworkFiles[Any], threads: int | None) -> dict[str, Graph]:
     stored = files.stored()
 
-    @cache
+    @lru_cache(1)  # a matrix and its scales are listed side by side
     def quantised(name: str) -> dict[str, np.ndarray]:
         matrix, scale = as_int8(stored, name)
         return {"int8": np.ascontiguousarray(matrix.T), "scale": scale}
@@ -61,11 +63,25 @@ class OnnxEngine:
         self._graphs = load_graphs(folder.generator, threads)
         if folder.selector:
             self._graphs |= load_graphs(folder.selector, threads)
-        self._cache_tensors = 2 * folder.generator.config.decoder_layers
+        self._config = config = folder.generator.config
+        self._empty_cache = [np.zeros((1, config.heads, 0, config.dim // config.heads), np.float32)] * (
+            2 * config.decoder_layers
+        )
+        self._read_again = lru_cache(_SOURCES_KEPT)(self._read)
 
     def start(self, sources: Sequence[SourceArrays]) -> tuple[Any, list[Any]]:
-        outputs = self._graphs["encoder"](*(array for source in sources for array in source))
-        return outputs[: -self._cache_tensors], outputs[-self._cache_tensors :]
+        layers, to_focus, split = [], [], len(self._empty_cache)
+        for name, source in zip(self._config.sources, sources, strict=True):
+            # The history is new at every turn. Knowledge and persona mostly aren't.
+            read = self._read if name == "history" else self._read_again
+            reading = read(name, source.ids.tobytes(), source.lines.tobytes())
+            layers += reading[:split]
+            to_focus += [*source, *reading[split:]]
+        return layers + self._graphs["focus"](*to_focus), self._empty_cache
+
+    def _read(self, source: SourceName, ids: bytes, lines: bytes) -> list[np.ndarray]:
+        arrays = (np.frombuffer(array, np.int64)[None] for array in (ids, lines))
+        return self._graphs[encoder_graph(self._config, source)](*arrays, np.array(source == "history"))
 
     def step(self, memory: Any, cache: list[Any], recent: np.ndarray, position: int) -> tuple[np.ndarray, list[Any]]:
         log_probs, *cache = self._graphs["decoder"](recent, np.array([[position]], np.int64), *memory, *cache)
