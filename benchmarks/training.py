@@ -38,11 +38,11 @@ def batches_of(network: Network, options: argparse.Namespace, folder: Path) -> B
 def msdf_seconds(network: Network, batches: Batches, folder: Path) -> float:
     """The product's own loop, with the peer's optimiser."""
     stage = Stage(train=CORPORA, epochs=1, optimizer="adamw", learning_rate=1e-4, evaluations=1)
-    seconds, started = [], time.perf_counter()
+    seconds = []
     no_dev = Batches([], 1, None, 0)
     parts = network.module, WriteReply(network.layout()), stage, batches, no_dev, folder, np.inf
     Trainer(Accelerator(cpu=True), precision("auto", CPU), *parts, lambda *_: seconds.append(time.perf_counter())).run()
-    return seconds[-1] - started
+    return (seconds[-1] - seconds[0]) * len(seconds) / (len(seconds) - 1)  # the first step loads libraries
 
 
 def transformers_seconds(config: GeneratorConfig, vocabulary: int, batches: Batches) -> float:
