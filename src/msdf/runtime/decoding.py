@@ -32,14 +32,17 @@ def sample_pool(
     memory, cache = engine.start(turn_arrays(turn))
     replies: list[Tokens] = [()]
     rows = np.zeros(decoding.pool, np.int64)
+    # Each sample has numbers of its own, so that a changed fact leaves the samples that don't use it as they were.
+    uniform = random.random((decoding.pool, longest))
     finished: Counter[Tokens] = Counter()
     for position in range(longest):
         recent = np.array([[(padding + reply)[: -MATCH_LENGTH - 1 : -1]] for reply in replies], np.int64)
         log_probs, cache = engine.step(memory, cache, recent, position)
         constraints.apply(log_probs, replies)
-        tokens = draw(log_probs, rows, random.random(len(rows)), decoding)
+        tokens = draw(log_probs, rows, uniform[:, position], decoding)
         ended = tokens == special["[EOS]"]
         finished.update(replies[row] for row in rows[ended])
+        uniform = uniform[~ended]
         branches, rows = np.unique(rows[~ended] * log_probs.shape[1] + tokens[~ended], return_inverse=True)
         parents, tokens = np.divmod(branches, log_probs.shape[1])
         if not np.array_equal(parents, np.arange(len(replies))):
