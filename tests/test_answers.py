@@ -151,6 +151,30 @@ def test_a_recommendation_follows_the_profile_and_the_goals(starter, setting, na
     assert name in last_reply(starter, SHOP, ["给我推荐一杯吧"], **setting).text
 
 
+FILM = [("夜航船", "类型", "悬疑"), ("夜航船", "主演", "陆遥"), ("陆遥", "出生地", "成都")]
+
+
+@pytest.mark.parametrize(
+    ("knowledge", "goals", "turns", "value"),
+    [
+        (FILM, [], ["夜航船的主演是谁", "他是在哪出生的"], "成都"),
+        (FILM, ["推荐夜航船"], ["是什么类型的"], "悬疑"),
+        (CARS, [], ["远山七号多少钱", "哪个便宜"], "6.99万元"),
+    ],
+)
+def test_a_question_may_leave_its_row_to_be_understood(starter, knowledge, goals, turns, value):
+    assert [fact.value for fact in last_reply(starter, knowledge, turns, goals=goals).facts] == [value]
+
+
+def test_a_request_to_act_is_declined_as_such(starter):
+    reply = last_reply(starter, CARS, ["小满多少钱", "帮我预约试驾"])
+    assert (reply.kind, "只能和你聊天" in reply.text) == ("abstained", True)
+
+
+def test_with_a_goal_a_wish_is_a_chance_to_lead(starter):
+    assert last_reply(starter, FILM, ["你好", "周末想看电影"], goals="推荐夜航船").kind != "abstained"
+
+
 def test_with_a_goal_an_open_request_is_a_chance_to_lead(starter):
     facts = [("夜航船", "类型", "悬疑"), ("夜航船", "主演", "陆遥"), ("陆遥", "出生地", "成都")]
     assert starter.chat(facts, goals="夜航船→陆遥", seed=0).say("最近有什么好看的电影").kind == "generated"

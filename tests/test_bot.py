@@ -20,6 +20,7 @@ def test_a_seeded_int8_reply_is_the_same_alone_and_in_a_batch(starter):
     assert batch == [starter.reply([one], seed=7)[0] for one in DIALOGS]
     assert batch == starter.reply(DIALOGS[::-1], seed=7)[::-1]
     assert batch != starter.reply(DIALOGS, seed=8)
+    assert batch == Bot.load(threads=2, workers=3).reply(DIALOGS, seed=7)
 
 
 def test_a_chat_keeps_its_history_and_equals_stateless_replies(starter):

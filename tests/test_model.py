@@ -142,6 +142,13 @@ def test_onnx_equals_pytorch(copier, tmp_path):
         np.testing.assert_allclose(*(bot.ranker.consistency(before, texts) for bot in (int8, reference)), atol=0.3)
 
 
+def test_kept_knowledge_gives_what_a_new_bot_does(copier):
+    turns = [turn for whole in DIALOGS for turn in whole.bot_turns()]
+    warm = Bot.load(copier)
+    for before, message in turns:
+        np.testing.assert_array_equal(*(served_view(bot, before, message)[0] for bot in (warm, Bot.load(copier))))
+
+
 @pytest.mark.parametrize("masks", ["causal", "full"])
 @torch.no_grad()
 def test_a_candidates_score_doesnt_depend_on_the_others(masks):

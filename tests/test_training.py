@@ -222,6 +222,33 @@ def test_a_student_says_what_its_teacher_does_where_its_own_data_differs(tmp_pat
         train(recipe(tmp_path / "student", stage, generator={"masks": "full"}, **settings))
 
 
+def test_a_selector_learns_from_its_teacher_where_its_own_data_differs(tmp_path):
+    write_lines(tmp_path / "a.jsonl", [["你好", "客官好"], ["再见", "慢走"]] * 4)
+    write_lines(tmp_path / "b.jsonl", [["你好", "慢走"], ["再见", "客官好"]] * 4)
+
+    def trained(name, **settings):
+        stages = [
+            {"network": n, "train": f"{name}.jsonl", "steps": s} for n, s in (("generator", 1), ("selector", 150))
+        ]
+        return train(recipe(tmp_path / name, data=tmp_path, stages=stages, **settings))
+
+    ranker = Bot.load(trained("b", teacher=str(trained("a")))).ranker
+    assert ranker.consistency(dialog("你好"), ["慢走", "客官好"]).argmax() == 1
+
+
+def test_indecent_dialogs_are_left_out_where_a_recipe_asks(tmp_path):
+    decent = ["我在学体操", "这是妈妈的生日礼物", "画得真逼真", "我是处女座", "男性爱好者很多", "早点上床睡觉"]
+    write_lines(tmp_path / "a.jsonl", [["在吗", text] for text in [*decent, "你个傻逼", "SB吧", "约炮吗", "他妈的"]])
+    kept = views_of(Corpus(path="a.jsonl", decent=True), tmp_path, seed=0)
+    assert [whole.messages[-1].content for whole in kept] == decent
+
+
+def test_a_negative_can_be_spelt_with_its_own_names():
+    turn = LAYOUT(dialog("你好", knowledge=[["小满", "颜色", "红"], ["远山", "对手", "小满"]], goals=["推荐远山"]))
+    names = LAYOUT.topic_names([token for line in turn.sources["knowledge"] for token in line.tokens])
+    assert {token: TOKENIZER.decode(name) for token, name in names.items()} == turn.names.names
+
+
 def test_rewordings_pair_a_line_with_itself_and_spare_like_lines_of_other_businesses(tmp_path):
     (tmp_path / "a.txt").write_text("能否停车 车放哪儿\n能否退货 不想要了\n\n能否停车 有车位吗\n", encoding="utf-8")
     pairs = {pair.key: pair for pair in read_pairs(Corpus(path="a.txt", limit=50), tmp_path, seed=0)}

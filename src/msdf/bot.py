@@ -121,7 +121,7 @@ class Bot:
         match finding.mode:
             case "clarify":
                 return plain.clarified(dialog, finding.choices)
-            case "missing" | "no match":
+            case "missing" | "no match" | "action":
                 return plain.abstained(dialog, finding.mode)
             case "recommend":
                 return plain.recommended(finding.facts, finding.has_more)

@@ -10,7 +10,7 @@ from msdf.dialog import Fact
 class Finding:
     """In `talk` the generator is free. In `lookup` it must give the facts alone. The other modes don't need it."""
 
-    mode: Literal["talk", "lookup", "quote", "recommend", "clarify", "missing", "no match"] = "talk"
+    mode: Literal["talk", "lookup", "quote", "recommend", "clarify", "missing", "no match", "action"] = "talk"
     facts: list[Fact] = field(default_factory=list)
     asked: list[list[Fact]] = field(default_factory=list)
     """A reply must state one fact of each group."""

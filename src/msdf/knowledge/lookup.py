@@ -9,7 +9,7 @@ from msdf.knowledge.finding import Finding
 from msdf.knowledge.names import Mention
 from msdf.knowledge.question import Question
 from msdf.knowledge.recommending import overview
-from msdf.knowledge.topics import SEEKING, heard
+from msdf.knowledge.topics import SEEKING, heard, subjects_of
 from msdf.text import wording
 from msdf.text.phrases import POINTER
 from msdf.text.tokenizer import TOPICS
@@ -46,7 +46,8 @@ def follow_up(question: Question) -> Finding:
     """A question that names no row is about the one last talked of, unless it names something else."""
     tables, text = question.topics.tables, question.text
     rows = [name for table in tables for name in islice(table.rows, 2)]
-    subjects = question.topic or (rows if len(rows) == 1 else [])
+    aimed_at = subjects_of(question.topics.named_in(wording.fold("\n".join(question.dialog.goals))))
+    subjects = question.topic or (rows if len(rows) == 1 else aimed_at[:1])
     known = question.topics.text_of(subjects)
     if not wording.points_back(text) and any(name not in known for name in question.unknown_names):
         return Finding("missing")
@@ -55,12 +56,22 @@ def follow_up(question: Question) -> Finding:
     if subjects:
         # With no 它 it may be about something unknown, which a reply that names its row can't be taken for.
         is_sure = len(question.earlier) <= 2 and wording.points_back(text)
-        return replace(_from_rows(question, subjects, text), unsure_row=not is_sure)
+        found = replace(_from_rows(question, subjects, text), unsure_row=not is_sure)
+        if (not found.asked or re.search("[他她]", text)) and (linked := _about_linked(question, subjects)).asked:
+            return linked
+        return found
     for table in tables:  # a column asked of no row in particular may be of any row
         spelt = spelt_columns(text, table.columns) if table.is_catalogue and len(text) < _SHORT_QUESTION else {}
         if spelt and not wording.content(wording.without(text, spelt.values())):
             return Finding("clarify", choices=list(islice(table.rows, TOPICS)))
     return Finding("missing")
+
+
+def _about_linked(question: Question, subjects: list[str]) -> Finding:
+    """After 主演是许一禾, the question 她是哪里人 is about 许一禾's own row."""
+    last = question.topics.named_in(heard(question.earlier[-1])) if question.earlier else []
+    linked = [name for name in subjects_of(last) if name not in subjects]
+    return replace(_from_rows(question, linked, question.text), unsure_row=True) if len(linked) == 1 else Finding()
 
 
 def _from_rows(question: Question, subjects: list[str], text: str) -> Finding:

@@ -33,13 +33,15 @@ def find(dialog: Dialog, shared: Knowledge | None, matcher: Matcher) -> Finding:
             return Finding("quote", profile)
         if not found.asked and (sentence := about_the_bot(question.text, dialog, matcher)):
             return Finding(about_bot=sentence)
+    if found.mode == "missing" and wording.asks_for_action(question.text):
+        return Finding("action")
     return _toward_goals(question) if dialog.goals and _leaves_room(question, found) else found
 
 
 def _leaves_room(question: Question, found: Finding) -> bool:
-    """Small talk does, and so does an open request such as 有什么好看的 before anything is talked of."""
-    if found.mode == "missing":
-        return requests.starts_request(question.text) and not (question.mentions or question.topic)
+    """Small talk does, and a wish that no fact answers, and 有什么好看的 before anything is talked of."""
+    if found.mode == "missing" and not question.mentions:
+        return not wording.is_question(question.text) or not (question.topic or question.unknown_names)
     return found.mode == "talk"
 
 

@@ -9,7 +9,7 @@ _LISTED_CHOICES = 5
 _ABSTENTIONS = {
     "missing": ("抱歉，我不知道，我的资料里没有相关信息。", "Sorry, I have no information on that."),
     "no match": ("抱歉，我的资料里没有符合这些条件的。", "Sorry, nothing that I know of meets those conditions."),
-    "action": ("抱歉，我只能和你聊天，不能为你播放或预订。", "Sorry, I can only talk. I can't do that for you."),
+    "action": ("抱歉，我只能和你聊天，不能替你办这件事。", "Sorry, I can only talk. I can't do that for you."),
     "no reply": ("抱歉，我不知道该怎么回答，可以换个说法吗？", "Sorry, I don't know what to say to that."),
 }
 

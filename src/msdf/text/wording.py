@@ -79,6 +79,10 @@ def addresses_bot(text: str) -> bool:
     return re.search("[你您]", _POLITE_FRAME.sub("", text)) is not None
 
 
+def asks_for_action(text: str) -> bool:
+    return re.search("[帮替给]我(?:预[订定约]|[订买放]|播放|下单|报名|取消)|放给我", text) is not None
+
+
 def points_back(text: str) -> bool:
     """Whether it has a word such as 它 or 这家."""
     return _POINTER.search(text) is not None
