@@ -61,6 +61,10 @@ def test_answers_from_a_table(fault, question, text, reason):
         ("你是天蝎座吗？", None),
         ("这部片子有字幕。", "reverses"),
         ("你最近看过什么电影吗？", "repeats an earlier"),
+        ("好吧，你最近看过什么电影吗？", "repeats an earlier"),
+        ("这是部好电影，真是部好电影。", "repeats itself"),
+        ("江南雨不错，去看江南雨吧。", None),
+        ("票房是7.9呢。", "gives the 评分 as the 票房"),
     ],
 )
 def test_talk_toward_a_goal(fault, text, reason):

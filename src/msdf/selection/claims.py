@@ -50,6 +50,7 @@ class Claims:
             own = own.replace(value, ",")
         if _ACTION.search(own):
             yield ACTION
+        yield from self._column_faults(text)
         for promise in _PROMISE.findall(folded):
             if promise not in self._sources:
                 yield f"no source promises {promise}"
@@ -75,6 +76,15 @@ class Claims:
             yes, column = wording.YES_OR_NO.get(fact.value), wording.fold(fact.predicate).removeprefix("是否")
             if yes is not None and column in clause and is_negative(clause.replace(column, "")) == yes:
                 yield f"reverses {fact}"
+
+    def _column_faults(self, text: str) -> Iterator[str]:
+        """As in 祖籍是水瓶座, where 水瓶座 is another column's value."""
+        facts = self._dialog.knowledge
+        for column in {fact.predicate for fact in facts if len(fact.predicate) > 1}:
+            said = text.partition(f"{column}是")[2].lstrip("《『“")
+            owners = {fact.predicate for fact in facts if len(fact.value) > 1 and said.startswith(fact.value)}
+            if owners and not any(column in owner for owner in owners):
+                yield f"gives the {min(owners)} as the {column}"
 
     def _persona_faults(self, clause: str) -> Iterator[str]:
         persona = "\n".join(self._persona)

@@ -1,7 +1,6 @@
 """Reasons to reject a candidate."""
 
 import re
-from collections import Counter
 
 from msdf.dialog import Dialog, Fact
 from msdf.knowledge.finding import Finding
@@ -14,6 +13,7 @@ _CLAUSE = re.compile(r"[，。！？；!?;]|,(?!\d)")
 _AGREEMENT = re.compile(r"\W*(?:是的|是啊|是呀|对|有的|有啊|有呀|嗯|当然|没错|好的)")
 # Words that a plain answer may add to its facts.
 _CONNECTIVES = re.compile(r"知道|位于|就|为|叫|由|于|您")
+_ECHO = re.compile(rf"([{wording.HAN}]{{3}}|(?:[A-Za-z]+ ){{3}}).*\1")
 _MARK = re.compile(r"\[[A-Za-z]+\d*\]")
 _BRACKETS = ("《》", "『』", "（）", "()", "“”", "[]")
 
@@ -41,6 +41,8 @@ class Grounding:
         told = [] if finding.asked else [m.content for m in dialog.messages[-6:] if m.role == "user"]
         self._figure_sources = [*dialog.source_texts(), *told]
         self._said = {wording.fold(message.content) for message in dialog.messages[-8:]}
+        own = (message.content[-2000:] for message in dialog.messages[-6:] if message.role == "assistant")
+        self._own_clauses = {clause for text in own for clause in _CLAUSE.split(text)}
         self._claims = Claims(dialog, matcher)
 
     def fault(self, text: str) -> str | None:
@@ -109,12 +111,17 @@ class Grounding:
         return "asks instead of answering" if wording.is_question(added.replace("呢", "")) else None
 
     def _form_fault(self, text: str) -> str | None:
-        if not (self._finding.asked or self._finding.about_bot) and len(text) > 6 and wording.fold(text) in self._said:
+        must_answer = self._finding.asked or self._finding.about_bot
+        if not must_answer and len(text) > 6 and wording.fold(text) in self._said:
             return "repeats an earlier message"
         own = text
         for fact in self._finding.facts:
-            own = own.replace(fact.value, "")
+            own = own.replace(fact.value, "·")
         if any(own.count(pair[0]) != own.count(pair[1]) for pair in _BRACKETS):
             return "leaves a bracket open"
-        clauses = Counter(clause for clause in _CLAUSE.split(own) if len(clause) > 3)
-        return "repeats itself" if max(clauses.values(), default=1) > 1 and not self._is_lookup else None
+        if self._is_lookup:
+            return None
+        if not must_answer and any(len(part) > 4 and part in self._own_clauses for part in _CLAUSE.split(own)):
+            return "repeats an earlier message"
+        unnamed = wording.without(own, {fact.subject for fact in self._finding.facts})
+        return "repeats itself" if _ECHO.search(unnamed) else None
