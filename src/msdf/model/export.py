@@ -125,7 +125,10 @@ def _generator_graphs(generator: Generator) -> dict[str, Any]:
         return [*examples(longer)[0][:2], torch.tensor(True)]
 
     def to_focus(longer: int) -> list[Any]:
-        return [[[*source, *generator.read("history", *source[:2], turns > 0).copy] for source in examples(longer)]]
+        sources = examples(longer)
+        return [
+            [[ids, lines, cues, *generator.read("history", ids, lines, turns > 0).copy] for ids, lines, cues in sources]
+        ]
 
     def to_decode(longer: int) -> list[Any]:
         memory, rows = generator.remember(examples(longer), turns), 3 + longer
