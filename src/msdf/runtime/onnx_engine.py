@@ -64,6 +64,8 @@ class OnnxEngine:
         if folder.selector:
             self._graphs |= load_graphs(folder.selector, threads)
         self._config = config = folder.generator.config
+        if lacking := {"focus", "decoder", *(encoder_graph(config, s) for s in config.sources)} - self._graphs.keys():
+            raise InputError(f"{folder.generator.path / GRAPHS}: has no {min(lacking)} graph: use the torch engine")
         self._empty_cache = [np.zeros((1, config.heads, 0, config.dim // config.heads), np.float32)] * (
             2 * config.decoder_layers
         )
