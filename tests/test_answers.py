@@ -176,9 +176,8 @@ def test_with_a_goal_a_wish_is_a_chance_to_lead(starter):
 
 
 def test_with_a_goal_an_open_request_is_a_chance_to_lead(starter):
-    facts = [("夜航船", "类型", "悬疑"), ("夜航船", "主演", "陆遥"), ("陆遥", "出生地", "成都")]
-    assert starter.chat(facts, goals="夜航船→陆遥", seed=0).say("最近有什么好看的电影").kind == "generated"
-    assert starter.chat(facts, seed=0).say("最近有什么好看的电影").kind == "abstained"
+    assert starter.chat(FILM, goals="夜航船→陆遥", seed=0).say("最近有什么好看的电影").kind == "generated"
+    assert starter.chat(FILM, seed=0).say("最近有什么好看的电影").kind == "abstained"
 
 
 @pytest.mark.parametrize(

@@ -46,8 +46,7 @@ def follow_up(question: Question) -> Finding:
     """A question that names no row is about the one last talked of, unless it names something else."""
     tables, text = question.topics.tables, question.text
     rows = [name for table in tables for name in islice(table.rows, 2)]
-    aimed_at = subjects_of(question.topics.named_in(wording.fold("\n".join(question.dialog.goals))))
-    subjects = question.topic or (rows if len(rows) == 1 else aimed_at[:1])
+    subjects = question.topic or (rows if len(rows) == 1 else question.aimed_at[:1])
     known = question.topics.text_of(subjects)
     if not wording.points_back(text) and any(name not in known for name in question.unknown_names):
         return Finding("missing")

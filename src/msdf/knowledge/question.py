@@ -4,7 +4,7 @@ from functools import cached_property
 
 from msdf.dialog import Dialog
 from msdf.knowledge.names import Mention
-from msdf.knowledge.topics import Topics, heard
+from msdf.knowledge.topics import Topics, heard, subjects_of
 from msdf.text import wording
 
 _LOOK_BACK = 40
@@ -53,3 +53,13 @@ class Question:
     def topic(self) -> list[str]:
         """The subjects last talked about."""
         return self.topics.current(self.earlier)
+
+    @cached_property
+    def goals(self) -> str:
+        """Folded, one a line."""
+        return wording.fold("\n".join(self.dialog.goals))
+
+    @cached_property
+    def aimed_at(self) -> list[str]:
+        """The subjects that the goals name."""
+        return subjects_of(self.topics.named_in(self.goals))

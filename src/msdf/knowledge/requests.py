@@ -27,7 +27,7 @@ def answer(question: Question, has_rival: bool) -> Finding | None:
     tables = [table for table in question.topics.tables if table.is_catalogue and len(table.rows) > 1]
     text = wording.without(question.text, (mention.text for mention in question.named_in_full))
     text = wording.without(text, (name for table in tables for name in spelt_columns(text, table.columns).values()))
-    if not tables or not (starts_request(text) or _ANOTHER.search(text) or _ANY.search(text)):
+    if not tables or not (_starts_request(text) or _ANOTHER.search(text) or _ANY.search(text)):
         return None
     last_clause = text.rstrip(",。!?").rpartition(",")[2]
     asks_of_it = (
@@ -48,7 +48,7 @@ def answer(question: Question, has_rival: bool) -> Finding | None:
     return recommend(request, question.dialog, named or question.topic, seen, question.matcher)
 
 
-def starts_request(text: str) -> bool:
+def _starts_request(text: str) -> bool:
     return bool(SEEKING.search(text) or _WANTING.search(text) or _ALL_ON_OFFER.fullmatch(text) or sets_bounds(text))
 
 
@@ -84,6 +84,6 @@ def _earlier_requests(question: Question) -> tuple[list[str], int]:
         text = heard(message) if message.role == "user" else ""
         if _ANOTHER.search(text):
             texts.insert(0, text)
-        elif starts_request(text) and not wording.points_back(text) and not question.topics.named_in(text):
+        elif _starts_request(text) and not wording.points_back(text) and not question.topics.named_in(text):
             return [*dict.fromkeys([text, *texts])], at
     return [*dict.fromkeys(texts)], len(question.earlier)

@@ -70,12 +70,12 @@ def _passage(question: Question) -> Finding | None:
 
 def _toward_goals(question: Question) -> Finding:
     """The bot leads, so it reads every topic in play, and a question binds it only where it spells out a column."""
-    topics, goals = question.topics, wording.fold("\n".join(question.dialog.goals))
+    topics, goals = question.topics, question.goals
     mentions, tables = topics.named_in(question.text), topics.tables
     if sum(len(table.rows) for table in tables) <= TOPICS:
         facts = [fact for table in tables for fact in table.facts if fact.subject]
     else:
-        in_play = [*(subjects_of(mentions) or question.topic), *subjects_of(topics.named_in(goals))]
+        in_play = [*(subjects_of(mentions) or question.topic), *question.aimed_at]
         facts = topics.rows(list(dict.fromkeys(in_play)) or [name for t in tables for name in islice(t.rows, 1)])
     if sum(len(table.loose) for table in tables) <= _ALL_PASSAGES:
         facts += [fact for table in tables for fact in table.loose]
