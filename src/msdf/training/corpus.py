@@ -21,19 +21,24 @@ from msdf.training.pairs import Pairs, asked_in, paraphrases
 from msdf.training.persona_filter import PersonaFilter
 from msdf.training.recipe import Corpus
 from msdf.training.rows import Row, pack
+from msdf.training.scripts import SCRIPTS, scripted_dialogs
 from msdf.training.wordings import Wordings, rewordings
 
 CACHE_VERSION = 1
-_WORDINGS_DRAWN = 20_000
+_WORDINGS_DRAWN, _SCRIPTED = 20_000, 2000
 
 
-def dialogs_of(corpus: Corpus, data: Path) -> Iterator[Dialog]:
+def dialogs_of(corpus: Corpus, data: Path, seed: int = 0) -> Iterator[Dialog]:
     def read(path: Path) -> Iterator[Dialog]:
         if path.suffix == ".toml":
             return islice(Wordings.read(path).dialogs(Random(0)), corpus.limit or _WORDINGS_DRAWN)
         return read_dialogs(path)
 
-    dialogs = islice(chain.from_iterable(map(read, corpus.files(data))), corpus.limit)
+    if corpus.path.endswith(SCRIPTS):
+        drawn = scripted_dialogs(corpus.files(data), corpus.aside_files(data), Random(seed))
+        dialogs = islice(drawn, corpus.limit or _SCRIPTED)
+    else:
+        dialogs = islice(chain.from_iterable(map(read, corpus.files(data))), corpus.limit)
     return filter(is_decent, dialogs) if corpus.decent else dialogs
 
 
@@ -57,7 +62,7 @@ def read_pairs(corpus: Corpus, data: Path, seed: int) -> Pairs:
 def views_of(corpus: Corpus, data: Path, seed: int) -> Iterator[Dialog]:
     """The corpus's dialogs in each form that the recipe asks for."""
     random = Random(seed)
-    views = dialogs_of(corpus, data)
+    views = dialogs_of(corpus, data, seed)
     if corpus.turns != "scored":
         views = (dialog.model_copy(update={"context": 0}) for dialog in views)
     if corpus.turns == "both":
@@ -87,7 +92,8 @@ def cached_rows(
         seed,
         shortest,
     )
-    key = repr((CACHE_VERSION, settings, [*map(fingerprint, corpus.files(data))], layout.tokenizer.backend.to_str()))
+    files = [*corpus.files(data), *corpus.aside_files(data)]
+    key = repr((CACHE_VERSION, settings, [*map(fingerprint, files)], layout.tokenizer.backend.to_str()))
     path = folder / hashlib.sha256(key.encode()).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):  # runs side by side may share the folder

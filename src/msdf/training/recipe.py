@@ -11,6 +11,7 @@ from msdf.config import Decoding, GeneratorConfig, MatcherConfig, SelectorConfig
 from msdf.dialog import Strict
 from msdf.errors import InputError, validated
 from msdf.files import read_text
+from msdf.training.scripts import SCRIPTS
 
 
 class Corpus(Strict):
@@ -30,12 +31,27 @@ class Corpus(Strict):
     """Leave out dialogs with abusive or sexual text."""
     optional: bool = False
     """Go on without it where the data folder lacks it."""
+    asides: str | None = None
+    """For scripts: a file or pattern of others to mix into their dialogs."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.asides and not self.path.endswith(SCRIPTS):
+            raise ValueError(f"asides go with scripts, whose path ends in {SCRIPTS}")
+        return self
 
     def files(self, data: Path) -> list[Path]:
-        path = (Path(self.path) if self.path.startswith("./") else data / self.path).absolute()
-        if path.is_file():
-            return [path]
-        return sorted(filter(Path.is_file, Path(path.anchor).glob(str(path.relative_to(path.anchor)))))
+        return _matching(self.path, data)
+
+    def aside_files(self, data: Path) -> list[Path]:
+        return _matching(self.asides, data) if self.asides else []
+
+
+def _matching(pattern: str, data: Path) -> list[Path]:
+    path = (Path(pattern) if pattern.startswith("./") else data / pattern).absolute()
+    if path.is_file():
+        return [path]
+    return sorted(filter(Path.is_file, Path(path.anchor).glob(str(path.relative_to(path.anchor)))))
 
 
 class Stage(Strict):
@@ -143,9 +159,10 @@ class Recipe(Strict):
         for number, stage in enumerate(self.stages):
             for index, corpus in enumerate(getattr(stage, split)):
                 key = f"stages[{number}].{split}[{index}]"
-                if not (files := corpus.files(self.data)):
-                    raise InputError(f"{key}: no such file: {self.data / corpus.path}. --data names the data folder.")
-                yield from ((key, file) for file in files)
+                for pattern in (corpus.path, corpus.asides) if corpus.asides else (corpus.path,):
+                    if not (files := _matching(pattern, self.data)):
+                        raise InputError(f"{key}: no such file: {self.data / pattern}. --data names the data folder.")
+                    yield from ((key, file) for file in files)
 
     def check_files(self) -> None:
         """Drop optional corpora that are absent, and refuse a missing file or training on a dev file."""
