@@ -14,11 +14,14 @@ bot = Bot.load(*sys.argv[2:], threads=1)
 
 
 def changed_values(cases: list, random: Random) -> dict:
-    """Each value that a reply states whole, and that nothing else in the dialog holds, gives way to another's."""
+    """Each value that a reply states whole, and that nothing else in the dialog holds, gives way to another's.
+
+    As a control, `kept_by_another_seed` counts the replies that state it again when nothing but the seed changes.
+    """
     columns: dict[str, set[str]] = {}
     for fact in {fact for case in cases for fact in case.dialog.knowledge}:
         columns.setdefault(fact.predicate, set()).add(fact.value)
-    new_stated = old_stated = tried = 0
+    new_stated = old_stated = kept = tried = 0
     for dialog in (case.dialog for case in random.sample(cases, len(cases))):
         if tried == SAMPLED // 2:
             break
@@ -33,7 +36,8 @@ def changed_values(cases: list, random: Random) -> dict:
         tried += 1
         new_stated += states_exactly(again, new)
         old_stated += old.value in again.replace(new.value, "")
-    return {"values_changed": tried, "new_stated": new_stated, "old_stated": old_stated}
+        kept += old.value in bot.reply([dialog], seed=1)[0].text
+    return {"values_changed": tried, "new_stated": new_stated, "old_stated": old_stated, "kept_by_another_seed": kept}
 
 
 def true_among_ten(cases: list, random: Random) -> float:

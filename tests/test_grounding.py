@@ -65,6 +65,8 @@ def test_answers_from_a_table(fault, question, text, reason):
         ("这是部好电影，真是部好电影。", "repeats itself"),
         ("江南雨不错，去看江南雨吧。", None),
         ("票房是7.9呢。", "gives the 评分 as the 票房"),
+        ("是部7.9票房的片子。", "gives the 评分 as the 票房"),
+        ("是部7.9评分的片子。", None),
     ],
 )
 def test_talk_toward_a_goal(fault, text, reason):

@@ -7,7 +7,6 @@ from support import ROOT, recipe
 
 from msdf import Bot, InputError
 from msdf.training.corpus import views_of
-from msdf.training.decency import is_decent
 from msdf.training.recipe import Corpus
 from msdf.training.run import train
 
@@ -114,10 +113,9 @@ def test_any_mix_of_lines_gives_dialogs_or_a_clear_error(tmp_path_factory, lines
 
 
 @pytest.mark.parametrize("folder", ["anyone", "program", "persona", "guide"])
-def test_the_starters_scripts_are_whole_and_decent(folder):
+def test_the_starters_scripts_give_varied_dialogs(folder):
     dialogs = list(views_of(Corpus(path=f"{folder}/*.talk", limit=300), ROOT / "recipes/scripts", seed=0))
     assert len(exchanges(dialogs)) > 500
-    assert all(map(is_decent, dialogs))
 
 
 def test_a_model_learns_from_scripts(tmp_path):

@@ -39,6 +39,7 @@ class Claims:
         self._known = "\n".join([self._sources, *(wording.fold(message.content[-2000:]) for message in recent)])
         told = [message.content[-2000:] for message in recent if message.role == "user"]
         self._of_user = wording.fold("\n".join([*told, *(value for _, value in dialog.profile_items())]))
+        self._columns = sorted({fact.predicate for fact in dialog.knowledge if len(fact.predicate) > 1})
         self._persona = wording.fold_all(persona_sentences(dialog.persona))
 
     def fault(self, text: str) -> str | None:
@@ -78,13 +79,16 @@ class Claims:
                 yield f"reverses {fact}"
 
     def _column_faults(self, text: str) -> Iterator[str]:
-        """As in 祖籍是水瓶座, where 水瓶座 is another column's value."""
-        facts = self._dialog.knowledge
-        for column in {fact.predicate for fact in facts if len(fact.predicate) > 1}:
-            said = text.partition(f"{column}是")[2].lstrip("《『“")
-            owners = {fact.predicate for fact in facts if len(fact.value) > 1 and said.startswith(fact.value)}
-            if owners and not any(column in owner for owner in owners):
-                yield f"gives the {min(owners)} as the {column}"
+        """As in 祖籍是水瓶座 and 许一禾导演的, where the value is another column's."""
+        stated = [fact for fact in self._dialog.knowledge if len(fact.value) > 1 and fact.value in text]
+        bare = re.sub("[《》『』“”]", "", text)
+        for column in (column for column in self._columns if column in text):
+            for frame in ("{column}是{value}", "{value}{column}的"):
+                owners = {
+                    f.predicate for f in stated if frame.format(column=column, value=f.value.strip("《》")) in bare
+                }
+                if owners and not any(column in owner for owner in owners):
+                    yield f"gives the {min(owners)} as the {column}"
 
     def _persona_faults(self, clause: str) -> Iterator[str]:
         persona = "\n".join(self._persona)
