@@ -7,7 +7,7 @@ from pathlib import Path
 from msdf import Bot
 
 ROOT = Path(__file__).parents[1]
-bot = Bot.load(*sys.argv[2:])
+bot = Bot.load(*sys.argv[2:], threads=1)
 
 for number, line in enumerate(Path(sys.argv[1]).read_text(encoding="utf-8").splitlines(), 1):
     settings = json.loads(line)

@@ -64,7 +64,7 @@ def msdf_replies(bot: Bot, count: int, pool: int = POOL) -> None:
 def msdf_pool(bot: Bot, dialog: Dialog, pool: int = POOL) -> list[str]:
     decoding = bot.decoding(pool=pool, top_k=peers.TOP_K, temperature=peers.TEMPERATURE if pool > 1 else 0)
     turn = bot.layout(dialog)
-    samples = sample_pool(bot.engine, turn, decoding, LENGTH, np.random.default_rng(0))
+    samples = sample_pool(bot.engine, bot.meanings, turn, decoding, LENGTH, np.random.default_rng(0))
     assert [len(sample.tokens) for sample in samples] == [LENGTH] * pool
     return [turn.names.decode(sample.tokens) for sample in samples]
 

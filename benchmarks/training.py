@@ -13,6 +13,7 @@ from accelerate import Accelerator
 
 from msdf.config import PRESETS, GeneratorConfig
 from msdf.model.networks import Network
+from msdf.runtime.meanings import Meanings
 from msdf.text.arrays import stack
 from msdf.text.tokenizer import Tokenizer
 from msdf.training.batches import Batch, Batches
@@ -40,7 +41,7 @@ def msdf_seconds(network: Network, batches: Batches, folder: Path) -> float:
     stage = Stage(train=CORPORA, epochs=1, optimizer="adamw", learning_rate=1e-4, evaluations=1)
     seconds = []
     no_dev = Batches([], 1, None, 0)
-    parts = network.module, WriteReply(network.layout()), stage, batches, no_dev, folder, np.inf
+    parts = network.module, WriteReply(Meanings(network.tokenizer)), stage, batches, no_dev, folder, np.inf
     Trainer(Accelerator(cpu=True), precision("auto", CPU), *parts, lambda *_: seconds.append(time.perf_counter())).run()
     return (seconds[-1] - seconds[0]) * len(seconds) / (len(seconds) - 1)  # the first step loads libraries
 

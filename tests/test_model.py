@@ -12,6 +12,7 @@ from msdf.config import GeneratorConfig, SelectorConfig
 from msdf.folder import ModelFolder
 from msdf.model.export import export_graphs
 from msdf.model.networks import Network, tensors
+from msdf.runtime.meanings import Meanings
 from msdf.text.arrays import recent_tokens, selector_rows, stack_selector_rows, turn_arrays
 from msdf.training.objectives import forced_inputs
 from msdf.training.rows import pack
@@ -33,8 +34,8 @@ def rows_of(network):
 
 
 @torch.no_grad()
-def trained_view(network, rows):
-    inputs, targets = forced_inputs(rows, network.tokenizer.special["[BOS]"], CPU)
+def trained_view(network, rows, meanings=None):
+    inputs, targets = forced_inputs(rows, meanings or Meanings(network.tokenizer), CPU)
     return (network.module(*inputs).log_probs_of(targets) * (inputs[-1] >= 0)).numpy()
 
 
@@ -42,7 +43,7 @@ def served_view(bot, before, message):
     """The engine's distribution at each token of a reply, one cached step at a time, and that reply's tokens."""
     turn = bot.layout(before)
     target = np.array(bot.layout.target(message, turn.names))
-    memory, cache = bot.engine.start(turn_arrays(turn))
+    memory, cache = bot.engine.start(bot.meanings.after(turn_arrays(turn)))
     steps = []
     for position, recent in enumerate(recent_tokens(target, bot.layout.tokenizer.special["[BOS]"])[:-1]):
         log_probs, cache = bot.engine.step(memory, cache, recent[None, None], position)
@@ -117,6 +118,22 @@ def test_training_and_serving_give_the_same_logits(settings, tmp_path):
     np.testing.assert_allclose(trained, served, atol=1e-4)
 
 
+def test_each_turn_reads_the_meaning_of_its_own_last_message_in_training_and_serving(tmp_path):
+    network = random_network(meaning=384)
+    bot, asked = Bot.load(save_model(tmp_path, network), threads=1), []
+    spy = Meanings(network.tokenizer, lambda texts: asked.extend(texts) or bot.matcher.meanings(texts))
+    whole = dialog("冰箱坏了", "能修吗？", "小满 OK", knowledge=[["小满", "价格", "7万"]])
+    whole.messages.append(whole.messages[1])
+    rows = list(pack(whole, network.layout(), True))
+    trained = trained_view(network, rows, spy)[0]
+    assert asked == ["冰箱坏了", "ok"]
+    views = [served_view(bot, before, message) for before, message in whole.bot_turns()]
+    served = np.concatenate([steps[np.arange(len(target)), target] for steps, target in views])
+    np.testing.assert_allclose(trained, served, atol=1e-4)
+    swapped = Meanings(network.tokenizer, lambda texts: bot.matcher.meanings(texts[::-1]))
+    assert np.abs(trained_view(network, rows, swapped)[0] - trained).max() > 0.01
+
+
 @each_variant
 def test_a_pool_equals_its_samples_alone(settings, tmp_path):
     bot = Bot.load(save_model(tmp_path, random_network(**settings)))
@@ -140,6 +157,12 @@ def test_onnx_equals_pytorch(copier, tmp_path):
         assert np.abs(np.exp(served_view(int8, before, message)[0]) - expected).sum(-1).mean() < 0.1
         texts = [message.content, "编号是A2。"]
         np.testing.assert_allclose(*(bot.ranker.consistency(before, texts) for bot in (int8, reference)), atol=0.3)
+
+
+def test_the_starters_graphs_agree_with_its_weights(starter):
+    before, message = list(DIALOGS[0].bot_turns())[-1]
+    int8, exact = (np.exp(served_view(bot, before, message)[0]) for bot in (starter, Bot.load(engine="torch")))
+    assert np.abs(int8 - exact).sum(-1).mean() < 0.15
 
 
 def test_kept_knowledge_gives_what_a_new_bot_does(copier):

@@ -286,6 +286,8 @@ def test_a_run_never_overwrites_another_folder(tmp_path):
         ("selector.limits.histry=9", r"selector\.limits\.histry: unknown key"),
         ("decoding.top_p=2", r"decoding\.top_p"),
         ("start='./nowhere'", "nowhere: no such model folder"),
+        ("generator.meaning=384", r"generator\.meaning: needs a matcher"),
+        ("stages.0.train=[{path='dialogs.jsonl', asides='a.talk'}]", "asides go with scripts"),
         ("stages.7.steps=1", "no such place"),
     ],
 )
@@ -315,6 +317,26 @@ def test_a_matcher_learns_wordings_and_the_bot_then_uses_it(tmp_path, copier):
     bot = Bot.load(train(recipe(tmp_path / "model", data=tmp_path, stages=[stage], **settings)))
     chat = bot.chat([["甲乙丙", "密码", "K7F3"], ["甲乙丙", "编号", "A2B9"]], seed=0)
     assert [chat.say(text).facts[0].value for text in ("甲乙丙芝麻开门", "甲乙丙排行老几")] == ["K7F3", "A2B9"]
+
+
+def test_training_the_matcher_further_leaves_the_meanings_that_a_generator_reads(tmp_path):
+    write_lines(tmp_path / "talk.jsonl", [["你好", "客官好"]])
+    (tmp_path / "pairs.tsv").write_text("几点开门\t何时营业\t1\n多少钱\t什么价\t1\n", encoding="utf-8")
+    (tmp_path / "first.toml").write_text(
+        'export = false\ngenerator = { preset = "tiny", meaning = 64 }\n'
+        'matcher = { preset = "tiny", layers = 2, frozen_layers = 1 }\n'
+        'stages = [{ train = "talk.jsonl", steps = 40, learning_rate = 1e-2 }, '
+        '{ network = "matcher", train = "pairs.tsv", steps = 1 }]'
+    )
+    stage = {"network": "matcher", "train": "pairs.tsv", "steps": 20, "learning_rate": 1e-2}
+    settings = {"data": tmp_path, "start": str(tmp_path / "first.toml"), "generator": {}, "stages": [stage]}
+    later = Bot.load(train(recipe(tmp_path / "model", **settings)))
+    first, texts = Bot.load(tmp_path / "model-start"), ["几点开门", "多少钱"]
+    np.testing.assert_allclose(later.matcher.meanings(texts), first.matcher.meanings(texts), atol=1e-3)
+    assert np.abs(later.matcher.vectors(texts) - first.matcher.vectors(texts)).max() > 0.05
+    assert later.chat(temperature=0).say("你好").text == "客官好"
+    with pytest.raises(InputError, match="the start's generator reads its frozen layers"):
+        train(recipe(tmp_path / "model", matcher={"frozen_layers": 2}, **settings))
 
 
 def test_one_command_teaches_the_starter_a_way_of_speaking(tmp_path, starter):

@@ -20,6 +20,7 @@ from msdf.knowledge.matching import Matcher
 from msdf.knowledge.search import find
 from msdf.runtime.decoding import sample_pool
 from msdf.runtime.engine import EngineName, open_engine
+from msdf.runtime.meanings import Meanings
 from msdf.selection import plain
 from msdf.selection.claims import ACTION
 from msdf.selection.grounding import Grounding, malformed
@@ -44,6 +45,7 @@ class Bot:
         self.layout = Layout(folder.generator.tokenizer, config.limits, config.sources)
         self.ranker = Ranker(folder, self.engine)
         self.matcher = Matcher(folder.matcher, threads)
+        self.meanings = Meanings(folder.generator.tokenizer, self.matcher.meanings if config.meaning else None)
 
     @classmethod
     def load(
@@ -165,7 +167,7 @@ class Bot:
         turn = self.layout(dialog)
         pool: Counter[str] = Counter()
         faults: dict[str, str | None] = {}
-        for sample in sample_pool(self.engine, turn, decoding, self.layout.limits.reply, random):
+        for sample in sample_pool(self.engine, self.meanings, turn, decoding, self.layout.limits.reply, random):
             text = correct(tidy(turn.names.decode(self.layout.without_goal(sample.tokens)), dialog), dialog)
             pool[text] += sample.draws
             faults.setdefault(text, malformed(text, sample.finished, dialog))

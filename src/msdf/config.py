@@ -69,6 +69,8 @@ class GeneratorConfig(NetworkConfig):
     copy_from: list[SourceName] = ["knowledge"]
     cues: bool = False
     """Past the paper: steer attention by what was asked and said, and copying by the reply's last tokens."""
+    meaning: int = Field(default=0, ge=0)
+    """Past the paper: the matcher's width, to read what its frozen layers make of the last message."""
 
     @model_validator(mode="after")
     def _check_sources(self) -> Self:
@@ -78,7 +80,7 @@ class GeneratorConfig(NetworkConfig):
             raise ValueError("an encoder's name is made of letters, digits and underscores")
         if not set(self.copy_from) <= set(self.encoders):
             raise ValueError("copy_from names a source that has no encoder")
-        if self.architecture != "msdf" and (self.copy_from or len(self.encoders) > 1):
+        if self.architecture != "msdf" and (self.copy_from or self.meaning or len(self.encoders) > 1):
             raise ValueError("a baseline reads the history alone: set encoders = {history = …} and copy_from = []")
         return self
 

@@ -14,23 +14,29 @@ from msdf.folder import ModelFolder, NetworkFiles
 from msdf.runtime.onnx_engine import Graph, load_graphs
 from msdf.text.phrases import phrase_tokens
 
-_REMEMBERED, _BATCH = 4096, 64
+_BATCH = 64
 
 
 class Reading(NamedTuple):
-    """What a text means, whether it asks for a fact, and the stretches of it that name things."""
+    """What a text means, whether it asks for a fact, and the stretches of it that name things.
+
+    `meaning` is for the generator. It is empty under a graph that doesn't give it.
+    """
 
     vector: np.ndarray
     asks: bool
     names: tuple[str, ...]
+    meaning: np.ndarray
 
 
 class Matcher:
     """Takes folded text. It loads on first use, so a bot with nothing to match doesn't wait for it."""
 
-    def __init__(self, files: NetworkFiles[MatcherConfig] | None = None, threads: int | None = None) -> None:
+    def __init__(
+        self, files: NetworkFiles[MatcherConfig] | None = None, threads: int | None = None, remembered: int = 4096
+    ) -> None:
         """None stands for the starter's."""
-        self._given, self._threads = files, threads
+        self._given, self._threads, self._remembered = files, threads, remembered
         self._readings: dict[str, Reading] = {}
         self._loaded: Graph | None = None
         self._loading = Lock()
@@ -54,6 +60,10 @@ class Matcher:
         """Unit vectors (texts, D)."""
         return np.array([reading.vector for reading in self._read_all(texts)])
 
+    def meanings(self, texts: Sequence[str]) -> np.ndarray:
+        """Mean states after the frozen layers, (texts, D)."""
+        return np.array([reading.meaning for reading in self._read_all(texts)])
+
     def closeness(self, text: str, others: Sequence[str]) -> np.ndarray:
         """The cosine of the text with each of the others. Training puts a match above 0.5."""
         vectors = self.vectors([text, *others])
@@ -70,11 +80,13 @@ class Matcher:
         for alike in by_length.values():
             for batch in (alike[at : at + _BATCH] for at in range(0, len(alike), _BATCH)):
                 outputs = self._graph(np.array([ids for _, ids, _ in batch], np.int64))
-                for (text, _, spans), vector, asking, naming in zip(batch, *outputs, strict=True):
-                    found[text] = Reading(vector.copy(), bool(asking > 0), _names(text, spans, naming))
-        if len(known) + len(found) > _REMEMBERED:
+                for (text, _, spans), vector, asking, naming, *meaning in zip(batch, *outputs, strict=True):
+                    found[text] = Reading(
+                        vector.copy(), bool(asking > 0), _names(text, spans, naming), np.array(meaning).ravel()
+                    )
+        if len(known) + len(found) > self._remembered:
             known = self._readings = {}  # a new one, since other threads may be reading the old
-        if len(found) <= _REMEMBERED:
+        if len(found) <= self._remembered:
             known.update(found)
         return [found[text] for text in texts]
 

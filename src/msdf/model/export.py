@@ -105,6 +105,8 @@ def _generator_graphs(generator: Generator) -> dict[str, Any]:
         shapes = [[(1, length), (1, length), (1, 1, length - 2, 1 + CUES)] for length in lengths]
         return [[torch.ones(shape, dtype=torch.int64) for shape in source] for source in shapes]
 
+    meanings = [[torch.ones(1, 1, config.meaning)]] if config.meaning else []
+
     def trace(function: Callable[..., Any], arguments: Callable[[int], Any]) -> Any:
         """The same arguments at other lengths show which axes vary."""
         with torch.no_grad():
@@ -125,13 +127,13 @@ def _generator_graphs(generator: Generator) -> dict[str, Any]:
         return [*examples(longer)[0][:2], torch.tensor(True)]
 
     def to_focus(longer: int) -> list[Any]:
-        sources = examples(longer)
-        return [
-            [[ids, lines, cues, *generator.read("history", ids, lines, turns > 0).copy] for ids, lines, cues in sources]
+        sources = [
+            [*source, *generator.read("history", source[0], source[1], turns > 0).copy] for source in examples(longer)
         ]
+        return [sources + meanings]
 
     def to_decode(longer: int) -> list[Any]:
-        memory, rows = generator.remember(examples(longer), turns), 3 + longer
+        memory, rows = generator.remember(examples(longer) + meanings, turns), 3 + longer
         past = [torch.zeros(rows, empty.shape[1], 5 + longer, empty.shape[3]) for empty in generator.begin(memory)]
         return [torch.zeros(rows, 1, MATCH_LENGTH, dtype=torch.int64), turns, memory, past]
 

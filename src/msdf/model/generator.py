@@ -33,7 +33,10 @@ class ReplyModel(nn.Module):
         self.head.weight = self.embedding.weight
 
     def remember(self, sources: Sequence[Sequence[Tensor]], turns: Tensor) -> Any:
-        """Encode batched `SourceArrays`, in the order of `config.sources`, for reply tokens of `turns` (B, T)."""
+        """Encode batched `SourceArrays`, in the order of `config.sources`, for reply tokens of `turns` (B, T).
+
+        What `Meanings` adds comes last.
+        """
         raise NotImplementedError
 
     def begin(self, memory: Any) -> list[Tensor]:
@@ -67,10 +70,14 @@ class Reading(NamedTuple):
 
 
 class Focus(NamedTuple):
-    """What a turn makes of the sources: each one's `bias` and `present` of `SourceView`, and what may be copied."""
+    """What a turn makes of the sources: each one's `bias` and `present` of `SourceView`, and what may be copied.
+
+    meaning: (M, T or 1, D), which is added to each token of the reply.
+    """
 
     views: list[tuple[Tensor, Tensor]]
     copyable: CopySource | None
+    meaning: Tensor | None
 
 
 class Memory(NamedTuple):
@@ -78,6 +85,12 @@ class Memory(NamedTuple):
 
     sources: list[list[Tensor]]
     focus: Focus
+
+
+def _meaning_reader(config: GeneratorConfig) -> nn.Module:
+    width = config.ffn_ratio * config.dim
+    norm = nn.LayerNorm(config.meaning)
+    return nn.Sequential(norm, nn.Linear(config.meaning, width), nn.GELU(), nn.Linear(width, config.dim))
 
 
 class Generator(ReplyModel):
@@ -89,6 +102,7 @@ class Generator(ReplyModel):
         self.encoders = nn.ModuleDict({f"{name}_encoder": Stack(config, config.layers, longest) for name in names})
         self.decoder = Stack(config, config.decoder_layers, limits.reply, sources=len(config.sources))
         self.copier = Copier(config) if config.copy_from else None
+        self.meaning = _meaning_reader(config) if config.meaning else None
         initialise(self)
 
     def encoder(self, source: SourceName) -> nn.Module:
@@ -117,29 +131,31 @@ class Generator(ReplyModel):
     def focus(self, sources: Sequence[Sequence[Tensor]], turns: Tensor) -> Focus:
         """Each source is its `SourceArrays`, then its `Reading.copy`."""
         rows = torch.arange(turns.shape[0], device=turns.device)[:, None]
+        meaning = self.meaning(sources[-1][0])[rows, turns] if self.meaning else None
         views, copyable = [], []
-        for name, (ids, lines, line_cues, *copy) in zip(self.config.sources, sources, strict=True):
+        for name, (ids, lines, line_cues, *copy) in zip(self.config.sources, sources, strict=False):
             cues = per_token(lines, line_cues)
             bias = self._source_bias(cues).transpose(1, 2)[rows, turns].transpose(1, 2)
             views.append((bias, in_compute_type(cues[..., 0].amax(-1, keepdim=True))[rows, turns]))
             if name in self.config.copy_from:
                 copyable.append((ids, *copy, cues))
         if not copyable:
-            return Focus(views, None)
+            return Focus(views, None, meaning)
         # History last: a match that ran on from its [BOS] into another source would differ in a packed row.
         ids, key, gate, cues = (
             torch.cat(parts, axis)
             for parts, axis in zip(zip(*reversed(copyable), strict=True), (1, 1, 1, 2), strict=True)
         )
-        return Focus(views, CopySource(ids, key, gate, cues[rows, turns]))
+        return Focus(views, CopySource(ids, key, gate, cues[rows, turns]), meaning)
 
     def remember(self, sources: Sequence[Sequence[Tensor]], turns: Tensor) -> Memory:
         readings = [
             self.read(name, ids, lines, ids.new_full((), name == "history", dtype=torch.bool))
-            for name, (ids, lines, _) in zip(self.config.sources, sources, strict=True)
+            for name, (ids, lines, _) in zip(self.config.sources, sources, strict=False)
         ]
-        with_copy = [[*source, *reading.copy] for source, reading in zip(sources, readings, strict=True)]
-        return Memory([reading.layers for reading in readings], self.focus(with_copy, turns))
+        with_copy = [[*source, *reading.copy] for source, reading in zip(sources, readings, strict=False)]
+        focus = self.focus([*with_copy, *sources[len(readings) :]], turns)
+        return Memory([reading.layers for reading in readings], focus)
 
     def _source_bias(self, cues: Tensor) -> Tensor:
         """Cues by token as each turn's attention bias, (B, H or 1, turns, S)."""
@@ -160,7 +176,10 @@ class Generator(ReplyModel):
         views = [
             [SourceView(parts[at], parts[at + 1], *view) for parts, view in sources] for at in range(0, len(past), 2)
         ]
-        states, layers = self.decoder(self.embedding(recent[..., 0]), positions, bias, views, pairs)
+        embedded = self.embedding(recent[..., 0])
+        if memory.focus.meaning is not None:
+            embedded = embedded + memory.focus.meaning
+        states, layers = self.decoder(embedded, positions, bias, views, pairs)
         cache = [tensor for pair in layers for tensor in pair]
         rows = memory.sources[0][0].shape[0]
         states, recent = states.reshape(rows, -1, states.shape[-1]), recent.reshape(rows, -1, MATCH_LENGTH)

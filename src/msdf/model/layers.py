@@ -3,7 +3,7 @@
 Shapes: B rows, T query tokens, S source tokens, D model width, H heads of size K.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -168,17 +168,30 @@ class Stack(nn.Module):
         past: Sequence[KeyValue] | None = None,
     ) -> tuple[Tensor, list[KeyValue]]:
         """Embedded tokens (B, T, D) at positions (B or 1, T) to states (B, T, D) and each layer's cache."""
+        states, caches = zip(*self.layers(embedded, positions, bias, views, past), strict=True)
+        return self.closed(states[-1]), list(caches)
+
+    def layers(
+        self,
+        embedded: Tensor,
+        positions: Tensor,
+        bias: Tensor | None,
+        views: Sequence[Sequence[SourceView]] | None = None,
+        past: Sequence[KeyValue] | None = None,
+    ) -> Iterator[tuple[Tensor, KeyValue]]:
+        """Each layer's states and cache in turn."""
         rotation = None
         if self.config.positions == "learned":
             embedded = embedded + self.positions(positions.clamp(max=self.positions.num_embeddings - 1))
         else:
             rotation = self._rotation(positions)
         states = self.dropout(embedded if self.config.norm == "pre" else self.norm(embedded))
-        caches = []
         for index, block in enumerate(self.blocks):
             states, cache = block(states, bias, rotation, views[index] if views else (), past[index] if past else None)
-            caches.append(cache)
-        return (self.norm(states) if self.config.norm == "pre" else states), caches
+            yield states, cache
+
+    def closed(self, states: Tensor) -> Tensor:
+        return self.norm(states) if self.config.norm == "pre" else states
 
     def _rotation(self, positions: Tensor) -> Rotation:
         half = self.config.dim // self.config.heads // 2
@@ -192,7 +205,7 @@ def initialise(network: nn.Module) -> None:
     """Small weights, and residual branches that start at zero."""
     for name, module in network.named_modules():
         if isinstance(module, nn.Linear):
-            closes_branch = name.endswith((".out", "ffn.2"))
+            closes_branch = name.endswith((".out", "ffn.2", "meaning.3"))
             nn.init.normal_(module.weight, std=0.0 if closes_branch else 0.5 * module.in_features**-0.5)
             if module.bias is not None:
                 nn.init.zeros_(module.bias)

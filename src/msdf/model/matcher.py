@@ -26,16 +26,21 @@ class Matcher(nn.Module):
             self.encoder.requires_grad_(False)
             self.encoder.blocks[config.frozen_layers :].requires_grad_(True)
 
-    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Ids (B, T), -1 at padding, to unit vectors (B, D) and log-odds of asking (B,) and of naming (B, T)."""
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Ids (B, T), -1 at padding, to unit vectors (B, D), log-odds of asking (B,) and of naming (B, T), and the
+        mean state (B, D) after the frozen layers, which no training changes.
+        """
         present, places = ids >= 0, torch.arange(ids.shape[1], device=ids.device)[None]
-        states, _ = self.encoder(self.embedding(ids.clamp(min=0)), places, as_bias(present[:, None]))
-        mean = (states.float() * present[..., None]).sum(1) / present.sum(1, keepdim=True)
+        layers = list(self.encoder.layers(self.embedding(ids.clamp(min=0)), places, as_bias(present[:, None])))
+        states, frozen = self.encoder.closed(layers[-1][0]), layers[: self.config.frozen_layers or 1][-1][0]
+        mean, meaning = (
+            (x.float() * present[..., None]).sum(1) / present.sum(1, keepdim=True) for x in (states, frozen)
+        )
         vectors = _unit(mean)
         if not self.training:  # two wordings of a known meaning are both drawn toward it, and so toward each other
             pull = (SHARPNESS * (vectors @ self.prototypes.T - NO_MATCH)).exp()
             vectors = _unit(vectors + pull / (1 + pull.sum(-1, keepdim=True)) @ self.prototypes)
-        return vectors, self.asking(mean)[..., 0].float(), self.naming(states)[..., 0].float()
+        return vectors, self.asking(mean)[..., 0].float(), self.naming(states)[..., 0].float(), meaning
 
 
 def _unit(vectors: Tensor) -> Tensor:

@@ -76,6 +76,6 @@ class Network:
             zeros = torch.zeros_like(columns["history"])
             weights[name] = torch.cat([columns.get(source, zeros) for source in config.sources], 1)
         network = Network.new(config, self.tokenizer)
-        if misfit := [name for name in network.take(weights) if not name.startswith("copier.")]:
+        if misfit := [name for name in network.take(weights) if not name.startswith(("copier.", "meaning."))]:
             raise InputError(f"generator: these settings change the size of {misfit[0]}, which comes from start")
         return network

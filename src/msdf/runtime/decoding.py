@@ -8,6 +8,7 @@ import numpy as np
 from msdf.config import Decoding
 from msdf.runtime.constraints import Constraints
 from msdf.runtime.engine import Engine
+from msdf.runtime.meanings import Meanings
 from msdf.runtime.sampling import draw
 from msdf.text.arrays import MATCH_LENGTH, turn_arrays
 from msdf.text.layout import Turn
@@ -23,13 +24,13 @@ class Sample(NamedTuple):
 
 
 def sample_pool(
-    engine: Engine, turn: Turn, decoding: Decoding, longest: int, random: np.random.Generator
+    engine: Engine, meanings: Meanings, turn: Turn, decoding: Decoding, longest: int, random: np.random.Generator
 ) -> list[Sample]:
     """Samples that agree so far share a row of the cache, and finished ones leave it."""
     special = turn.names.tokenizer.special
     padding = (special["[BOS]"],) * MATCH_LENGTH
     constraints = Constraints(turn, decoding.no_repeat)
-    memory, cache = engine.start(turn_arrays(turn))
+    memory, cache = engine.start(meanings.after(turn_arrays(turn)))
     replies: list[Tokens] = [()]
     rows = np.zeros(decoding.pool, np.int64)
     # Each sample has numbers of its own, so that a changed fact leaves the samples that don't use it as they were.

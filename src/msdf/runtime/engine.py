@@ -8,7 +8,7 @@ import numpy as np
 from msdf.errors import InputError, needs_extra
 from msdf.folder import GRAPHS, ModelFolder
 from msdf.runtime.onnx_engine import OnnxEngine
-from msdf.text.arrays import SelectorArrays, SourceArrays
+from msdf.text.arrays import SelectorArrays
 
 EngineName = Literal["onnx", "torch"]
 
@@ -16,7 +16,7 @@ EngineName = Literal["onnx", "torch"]
 class Engine(Protocol):
     name: str
 
-    def start(self, sources: Sequence[SourceArrays]) -> tuple[Any, list[Any]]:
+    def start(self, sources: Sequence[Sequence[np.ndarray]]) -> tuple[Any, list[Any]]:
         """Encode one turn's sources, batched as one row. Returns the memory and a one-row cache."""
 
     def step(self, memory: Any, cache: list[Any], recent: np.ndarray, position: int) -> tuple[np.ndarray, list[Any]]:

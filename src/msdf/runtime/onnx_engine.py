@@ -12,7 +12,7 @@ from msdf.errors import InputError
 from msdf.files import parse_json, read_text
 from msdf.folder import GRAPHS, ModelFolder, NetworkFiles, encoder_graph
 from msdf.int8 import as_floats, as_int8
-from msdf.text.arrays import SelectorArrays, SourceArrays
+from msdf.text.arrays import SelectorArrays
 
 ort.disable_telemetry_events()
 _SOURCES_KEPT = 6
@@ -71,14 +71,16 @@ class OnnxEngine:
         )
         self._read_again = lru_cache(_SOURCES_KEPT)(self._read)
 
-    def start(self, sources: Sequence[SourceArrays]) -> tuple[Any, list[Any]]:
+    def start(self, sources: Sequence[Sequence[np.ndarray]]) -> tuple[Any, list[Any]]:
         layers, to_focus, split = [], [], len(self._empty_cache)
-        for name, source in zip(self._config.sources, sources, strict=True):
+        for name, (ids, lines, cues) in zip(self._config.sources, sources, strict=False):
             # The history is new at every turn. Knowledge and persona mostly aren't.
             read = self._read if name == "history" else self._read_again
-            reading = read(name, source.ids.tobytes(), source.lines.tobytes())
+            reading = read(name, ids.tobytes(), lines.tobytes())
             layers += reading[:split]
-            to_focus += [*source, *reading[split:]]
+            to_focus += [ids, lines, cues, *reading[split:]]
+        if self._config.meaning:
+            to_focus += sources[-1]
         return layers + self._graphs["focus"](*to_focus), self._empty_cache
 
     def _read(self, source: SourceName, ids: bytes, lines: bytes) -> list[np.ndarray]:

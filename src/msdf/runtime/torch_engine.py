@@ -8,7 +8,7 @@ import torch
 
 from msdf.folder import ModelFolder
 from msdf.model.networks import Network, tensors
-from msdf.text.arrays import SelectorArrays, SourceArrays
+from msdf.text.arrays import SelectorArrays
 
 
 class TorchEngine:
@@ -23,7 +23,7 @@ class TorchEngine:
             self._selector = Network.load(folder.selector).module.to(self._device)
 
     @torch.inference_mode()
-    def start(self, sources: Sequence[SourceArrays]) -> tuple[Any, list[Any]]:
+    def start(self, sources: Sequence[Sequence[np.ndarray]]) -> tuple[Any, list[Any]]:
         turns = torch.zeros(1, 1, dtype=torch.int64, device=self._device)
         memory = self._generator.remember([tensors(source, self._device) for source in sources], turns)
         return memory, self._generator.begin(memory)

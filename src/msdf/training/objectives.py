@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from msdf.model.matcher import NO_MATCH, SHARPNESS
 from msdf.model.networks import tensors
+from msdf.runtime.meanings import Meanings
 from msdf.text.arrays import recent_tokens, selector_rows, stack, stack_selector_rows, stack_sources
 from msdf.text.layout import Layout
 from msdf.text.phrases import phrase_tokens
@@ -33,9 +34,13 @@ class Objective(Protocol):
     def __call__(self, batch: Batch, random: np.random.Generator) -> Task: ...
 
 
-def forced_inputs(rows: Sequence[Row], start: int, device: torch.device) -> tuple[tuple[Any, Tensor, Tensor], Tensor]:
+def forced_inputs(
+    rows: Sequence[Row], meanings: Meanings, device: torch.device
+) -> tuple[tuple[Any, Tensor, Tensor], Tensor]:
     """A generator's arguments for teacher forcing, and the targets (rows, tokens)."""
-    sources = [tensors(stack_sources(source), device) for source in zip(*(row.sources for row in rows), strict=True)]
+    start = meanings.tokenizer.special["[BOS]"]
+    stacked = [stack_sources(source) for source in zip(*(row.sources for row in rows), strict=True)]
+    sources = [tensors(source, device) for source in meanings.after(stacked)]
     recent = [np.concatenate([recent_tokens(reply, start)[:-1] for reply in row.replies()]) for row in rows]
     arrays = stack(recent), stack([row.turns for row in rows], -1), stack([row.targets for row in rows])
     recent_ids, turns, targets = tensors(arrays, device)
@@ -46,19 +51,20 @@ def forced_inputs(rows: Sequence[Row], start: int, device: torch.device) -> tupl
 class WriteReply:
     """Cross-entropy of Eq. 10, against the true reply and, in training, against a teacher's whole distribution."""
 
-    layout: Layout
-    teacher: nn.Module | None = None
+    meanings: Meanings
+    teacher: tuple[nn.Module, Meanings] | None = None
 
     def __call__(self, batch: Batch, random: np.random.Generator) -> Task:
-        rows, start = batch.rows(), self.layout.tokenizer.special["[BOS]"]
+        rows = batch.rows()
 
         def loss(network: nn.Module, device: torch.device) -> Tensor:
-            inputs, targets = forced_inputs(rows, start, device)
+            inputs, targets = forced_inputs(rows, self.meanings, device)
             prediction = network(*inputs)
             fit = prediction.log_probs_of(targets)
             if self.teacher and network.training:
+                teacher, meanings = self.teacher
                 with torch.no_grad():
-                    taught = self.teacher(*inputs).log_probs().exp()
+                    taught = teacher(*forced_inputs(rows, meanings, device)[0]).log_probs().exp()
                 fit = fit.lerp((taught * prediction.log_probs()).sum(-1), _TEACHER_SHARE)
             return -(fit * (inputs[-1] >= 0)).sum()
 
@@ -135,7 +141,7 @@ class MatchQuestions:
 
         def loss(network: nn.Module, device: torch.device) -> Tensor:
             question_ids, target_ids, asks, names, suits = tensors(arrays, device)
-            vectors, asking, naming = network(question_ids)
+            vectors, asking, naming, _ = network(question_ids)
             total = _binary_loss(asking, asks) + _binary_loss(naming, names) / 2
             if not matched:
                 return total

@@ -116,7 +116,7 @@ class Recipe(Strict):
     data: Path = Path("data")
     seed: int = Field(default=0, ge=0, lt=2**32)
     start: str | None = None
-    """A model folder to go on from, or "starter"."""
+    """A model folder to go on from, "starter", or a recipe to run first."""
     pretrained: Pretrained = Pretrained()
     teacher: str | None = None
     """A model folder, or a recipe to run first. Generator and selector take its vocabulary and imitate its own."""

@@ -10,10 +10,13 @@ import safetensors.torch
 import torch
 from accelerate import Accelerator
 
+from msdf.config import GeneratorConfig, MatcherConfig
 from msdf.errors import InputError
 from msdf.files import fingerprint, json_line, parse_json, read_text, replacing, write_text
-from msdf.folder import MANIFEST, TOKENIZER, Manifest
+from msdf.folder import MANIFEST, TOKENIZER, Manifest, NetworkFiles
+from msdf.knowledge.matching import Matcher
 from msdf.model.networks import Network
+from msdf.runtime.meanings import Meanings
 from msdf.text.layout import Layout
 from msdf.text.tokenizer import Tokenizer
 from msdf.training.batches import Batches
@@ -29,13 +32,15 @@ from msdf.training.saving import save_network
 from msdf.training.start import Start
 
 RUN = "run"
+_MEANINGS_KEPT = 150_000
 
 
 def train(recipe: Recipe, cache: Path | None = None) -> Path:
     """Train, and return the model folder. `cache` is a folder of tokenised corpora that several runs share."""
-    if recipe.teacher and recipe.teacher.endswith(".toml"):
-        teacher = load_recipe(recipe.teacher, data=recipe.data, output=f"{recipe.output}-teacher")
-        recipe = recipe.model_copy(update={"teacher": str(train(teacher, cache))})
+    for key, name in (("start", recipe.start), ("teacher", recipe.teacher)):
+        if name and name.endswith(".toml"):
+            earlier = load_recipe(name, data=recipe.data, output=f"{recipe.output}-{key}")
+            recipe = recipe.model_copy(update={key: str(train(earlier, cache))})
     start = Start(recipe)
     accelerator = Accelerator(cpu=not torch.cuda.is_available())
     torch.set_flush_denormal(True)  # softmax makes many, and each is slow on a CPU
@@ -51,6 +56,7 @@ class _Run:
         self.recipe, self.start, self.accelerator, self.cache = recipe, start, accelerator, cache
         self.folder = recipe.output / RUN
         self.pairs: list[Pairs] = []
+        self.matcher: NetworkFiles[MatcherConfig] | None = None
 
     def finish(self) -> None:
         recipe, start = self.recipe, self.start
@@ -76,6 +82,8 @@ class _Run:
                     networks[name] = start.selector(tokenizers[name], networks["generator"])
             return networks[name]
 
+        if start.generator_config.meaning:
+            self.matcher = start.parents["matcher"] or self._exported(network("matcher"))
         for number, (stage, batches) in enumerate(zip(recipe.stages, data, strict=True), 1):
             self._train_stage(f"{number}-{stage.network}", stage, network(stage.network), *batches)
         if self.accelerator.is_main_process:
@@ -88,6 +96,14 @@ class _Run:
             has = {name: name in start.networks for name in ("selector", "matcher")}
             Manifest.model_validate({"decoding": start.decoding, **has}).save(recipe.output)
         self.accelerator.wait_for_everyone()
+
+    def _exported(self, matcher: Network) -> NetworkFiles[MatcherConfig]:
+        """Meanings come from the int8 graph in training too."""
+        folder = self.folder / "matcher"
+        with self.accelerator.main_process_first():
+            if not folder.exists():
+                save_network(matcher, folder)
+        return NetworkFiles(folder, matcher.config)
 
     def _tokenizer(self) -> Tokenizer:
         path = self.folder / TOKENIZER
@@ -149,7 +165,15 @@ class _Run:
         if stage.network == "selector":
             causal = network.config.masks == "causal"
             return TellTrueReply(network.layout(), causal, stage.negatives, stage.own_negatives, teacher)
-        return WriteReply(network.layout(), teacher)
+        meanings = _meanings(network.config, network.tokenizer, self.matcher)
+        if not (teacher and (folder := self.start.teacher)):
+            return WriteReply(meanings)
+        return WriteReply(meanings, (teacher, _meanings(folder.generator.config, network.tokenizer, folder.matcher)))
+
+
+def _meanings(config: GeneratorConfig, tokenizer: Tokenizer, matcher: NetworkFiles[MatcherConfig] | None) -> Meanings:
+    read = Matcher(matcher, torch.get_num_threads(), _MEANINGS_KEPT).meanings
+    return Meanings(tokenizer, read if config.meaning else None)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ class Start:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self._folder = ModelFolder.open(recipe.start) if recipe.start else None
-        teacher = ModelFolder.open(recipe.teacher) if recipe.teacher else None
+        self.teacher = teacher = ModelFolder.open(recipe.teacher) if recipe.teacher else None
         self.teachers: dict[str, NetworkFiles[Any] | None] = (
             {"generator": teacher.generator, "selector": teacher.selector} if teacher else {}
         )
@@ -66,8 +66,27 @@ class Start:
         base = self._folder.decoding.model_dump() if self._folder else {}
         self.decoding = _settings(Decoding, "decoding", base, recipe.decoding)
         old_generator = self._folder.generator if self._folder else None
-        self.parents = {"generator": old_generator, "selector": self._old_selector, "matcher": self._old_matcher}
+        self.parents: dict[str, NetworkFiles[Any] | None] = {
+            "generator": old_generator,
+            "selector": self._old_selector,
+            "matcher": self._old_matcher,
+        }
         self.networks = [name for name, parent in self.parents.items() if parent or recipe.trains(name)]
+        self._check_meaning()
+
+    def _check_meaning(self) -> None:
+        """The generator reads the matcher's frozen layers, so they must be there, and stay as they were."""
+        if not (width := self.generator_config.meaning):
+            return
+        matcher, old = self.matcher_config, self._old_matcher
+        if "matcher" not in self.networks or width != matcher.dim or not matcher.frozen_layers:
+            raise InputError(f"generator.meaning: needs a matcher of width {width} that has frozen_layers")
+        if not (self._folder and self._folder.generator.config.meaning):
+            self.parents["matcher"] = None  # its graph may not give meanings
+        elif not old or old.config.frozen_layers != matcher.frozen_layers:
+            raise InputError(
+                "matcher: the start's generator reads its frozen layers. Keep them, or set generator.meaning = 0."
+            )
 
     def _check_teacher(self, name: str, config: NetworkConfig, tokenizer: Callable[[], Tokenizer]) -> None:
         """Teacher and student read the same rows."""
