@@ -88,9 +88,17 @@ def test_talk_toward_a_goal(fault, text, reason):
         ("今天真热", "是啊，我不喜欢爬山。", "contradicts"),
         ("今天真热", "是啊，我是一名护士。", "contradicts"),
         ("今天真热", "我叫林小雨。", "takes the user's"),
+        ("今天真热", "是啊，我住在南边。", "says of itself"),
+        ("今天真热", "我叫阿青，你呢？", "says of itself"),
+        ("今天真热", "我叫你小雨吧。", None),
         ("今天真热", "是啊，我都不想去爬山了。", None),
     ],
 )
 def test_a_persona_is_kept(fault, question, text, reason):
     found = fault(text, dialog(question, persona=["我是一名咖啡师", "我喜欢爬山"], profile={"姓名": "林小雨"}))
     assert found is None if reason is None else reason in found
+
+
+@pytest.mark.parametrize("text", ["我住在呼和浩特呀。", "我姓赵啊。"])
+def test_the_bot_may_give_the_home_and_name_that_it_has(fault, text):
+    assert fault(text, dialog("今天真热", persona=["我住在呼和浩特", "我叫赵青"])) is None

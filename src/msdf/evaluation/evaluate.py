@@ -30,7 +30,7 @@ def signature(bot: Bot, decoding: Decoding, seed: int) -> str:
         "msdf": __version__,
         "generator": fingerprint(folder.generator.path / WEIGHTS)[:8],
         "selector": fingerprint(folder.selector.path / WEIGHTS)[:8] if folder.selector and selects else False,
-        "matcher": decoding.grounding and fingerprint(bot.matcher.files.path / WEIGHTS)[:8],
+        "matcher": bool(decoding.grounding or config.meaning) and fingerprint(bot.matcher.files.path / WEIGHTS)[:8],
         "masks": config.masks,
         "cues": config.cues,
         "engine": bot.engine.name,

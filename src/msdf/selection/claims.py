@@ -26,6 +26,7 @@ _ABOUT_USER = re.compile(
     r"(?:是|喜欢|爱|住在|来自|今年|属|叫|姓)(\w+)"
 )
 _PRAISE = re.compile(r"个?(?:好|对|最|很|真|个|说|想|不是|就|的|吗|呢|啊|呀|吧|哦|这|那|听|看|吃)")
+_ABOUT_SELF = re.compile(r"我(?:现在|家|的?老家)?(?:住在|来自|(?<=家)在|叫(?![你他她它])|姓)(\w+)")
 _FOR_NOW = re.compile("不想|没有?(?:空|时间|去)")
 # Two statements this close speak of the same side of a person, such as their job.
 _SAME_MATTER = 0.8
@@ -98,6 +99,9 @@ class Claims:
             )
             if claimed and not re.search("推荐|知道|觉得|介绍", claimed[0]):
                 yield f"takes the user's {value} for its own"
+        for said in map(gist, _ABOUT_SELF.findall(clause)):
+            if said[:2] not in gist(self._sources):
+                yield f"says of itself what no source does: {said}"
         if not self._persona or not (said := gist(clause)):
             return
         echoed = [s for s in self._persona if (own := gist(s)) and (own in said or said in own)]

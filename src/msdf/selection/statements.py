@@ -14,7 +14,7 @@ _TITLE = re.compile(r"[《『]([^《》『』]+)[》』]")
 _SHORT_VALUE = 8
 # The frame of a sentence about oneself, around what it tells.
 _FRAME = re.compile(
-    r"我们?|一[名个位只条家种]|非常|特别|比较|喜欢|热爱|爱好|今年|平时|经常|已经|目前|就是|来自|名字|职业|工作|[最很爱叫住养个挺真不没]"
+    r"我们?|一[名个位只条家种]|非常|特别|比较|喜欢|热爱|爱好|今年|平时|经常|已经|目前|就是|来自|名字|职业|工作|[最很爱叫姓住养个挺真不没]"
 )
 _NEGATIVE = re.compile(r"不(?!错|过)|没|讨厌|否|无(?!聊)")
 
