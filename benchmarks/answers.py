@@ -15,7 +15,7 @@ from msdf import Bot, Dialog, Knowledge, Message, read_dialogs
 from msdf.selection.statements import unsupported_figure
 
 QUESTIONS = Path(__file__).with_name("questions")
-# recipes/starter.toml trains on no more than these first dialogs.
+# recipes/starter-base.toml trains on no more than these first dialogs.
 KBQA_TRAINED, CROSSWOZ_TRAINED = 4000, 400
 SAMPLED = 300
 

@@ -91,6 +91,9 @@ def test_talk_toward_a_goal(fault, text, reason):
         ("今天真热", "是啊，我住在南边。", "says of itself"),
         ("今天真热", "我叫阿青，你呢？", "says of itself"),
         ("今天真热", "我叫你小雨吧。", None),
+        ("你是医生吗？", "对，我是咖啡师。", "says yes to 医生"),
+        ("你是医生吗？", "不是，我是咖啡师。", None),
+        ("你是咖啡师吗？", "对，我是咖啡师。", None),
         ("今天真热", "是啊，我都不想去爬山了。", None),
     ],
 )

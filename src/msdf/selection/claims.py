@@ -100,7 +100,7 @@ class Claims:
             if claimed and not re.search("推荐|知道|觉得|介绍", claimed[0]):
                 yield f"takes the user's {value} for its own"
         for said in map(gist, _ABOUT_SELF.findall(clause)):
-            if said[:2] not in gist(self._sources):
+            if not said or said[:2] not in gist(self._sources):
                 yield f"says of itself what no source does: {said}"
         if not self._persona or not (said := gist(clause)):
             return

@@ -6,11 +6,12 @@ from msdf.dialog import Dialog, Fact
 from msdf.knowledge.finding import Finding
 from msdf.knowledge.matching import Matcher
 from msdf.selection.claims import Claims
-from msdf.selection.statements import states, states_exactly, tells, unsupported_figure
+from msdf.selection.statements import gist, states, states_exactly, tells, unsupported_figure
 from msdf.text import figures, wording
 
 _CLAUSE = re.compile(r"[，。！？；!?;]|,(?!\d)")
 _AGREEMENT = re.compile(r"\W*(?:是的|是啊|是呀|对|有的|有啊|有呀|嗯|当然|没错|好的)")
+_GUESS = re.compile(r"[你您]是(?:不是)?(\w+)")
 # Words that a plain answer may add to its facts.
 _CONNECTIVES = re.compile(r"知道|位于|就|为|叫|由|于|您")
 _ECHO = re.compile(rf"([{wording.HAN}]{{3}}|(?:[A-Za-z]+ ){{3}}).*\1")
@@ -80,6 +81,11 @@ class Grounding:
         finding = self._finding
         if finding.about_bot and not tells(text, finding.about_bot.value):
             return f"doesn't say {finding.about_bot}"
+        question = self._dialog.question[-200:]
+        agrees = finding.about_bot and wording.is_yes_no(question) and _AGREEMENT.match(text)
+        guess = _GUESS.search(question) if agrees else None
+        if guess and gist(guess[1])[:2] not in gist("\n".join(self._dialog.persona)):
+            return f"says yes to {guess[1]}, which the persona doesn't"
         stated = self.facts_in(text) if finding.asked else []
         for group in finding.asked:
             if not any(fact in stated for fact in group):
