@@ -340,7 +340,7 @@ def test_training_the_matcher_further_leaves_the_meanings_that_a_generator_reads
 
 
 def test_one_command_teaches_the_starter_a_way_of_speaking(tmp_path, starter):
-    done = run("finetune", EXAMPLES / "dialogs.jsonl", "--output", tmp_path / "mine")
+    done = run("finetune", EXAMPLES / "dialogs.jsonl", "--output", tmp_path / "mine", OMP_NUM_THREADS="1")
     assert (done.returncode, Path(done.stdout.strip())) == (0, tmp_path / "mine"), done.stderr
     tuned = Bot.load(tmp_path / "mine")
     assert tuned.engine.name == "onnx-int8"
