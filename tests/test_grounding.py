@@ -105,3 +105,9 @@ def test_a_persona_is_kept(fault, question, text, reason):
 @pytest.mark.parametrize("text", ["我住在呼和浩特呀。", "我姓赵啊。"])
 def test_the_bot_may_give_the_home_and_name_that_it_has(fault, text):
     assert fault(text, dialog("今天真热", persona=["我住在呼和浩特", "我叫赵青"])) is None
+
+
+def test_a_value_with_a_title_in_it_is_kept_to_its_column(fault):
+    knowledge = [["林一", "成就", "登上《晚风》封面"], ["林一", "职业", "歌手"]]
+    found = fault("职业是登上《晚风》封面。", dialog("好啊", knowledge=knowledge, goals=["聊聊林一"]))
+    assert found == "gives the 成就 as the 职业"

@@ -12,6 +12,7 @@ from msdf.text.words import proper_names
 
 ACTION = "claims an action that it can't take"
 _CLAUSE = re.compile(r"[^,。!?;~]+[,。!?;~]*")
+_QUOTES = re.compile("[《》『』“”]")
 _LATIN_WORD = re.compile(r"[A-Za-zÀ-ž]{3,}")
 _PROMISE = re.compile(
     r"包邮|免邮|免运费|免费|打折|折扣|优惠|赠送|赠品|保修|质保|包[退换修]|退[款货]|换货|发票|现货|有货|正品|送货|发货|保证|担保"
@@ -81,13 +82,11 @@ class Claims:
 
     def _column_faults(self, text: str) -> Iterator[str]:
         """As in 祖籍是水瓶座 and 许一禾导演的, where the value is another column's."""
-        stated = [fact for fact in self._dialog.knowledge if len(fact.value) > 1 and fact.value in text]
-        bare = re.sub("[《》『』“”]", "", text)
+        facts, bare = self._dialog.knowledge, _QUOTES.sub("", text)
+        stated = [(f.predicate, _QUOTES.sub("", f.value)) for f in facts if len(f.value) > 1 and f.value in text]
         for column in (column for column in self._columns if column in text):
             for frame in ("{column}是{value}", "{value}{column}的"):
-                owners = {
-                    f.predicate for f in stated if frame.format(column=column, value=f.value.strip("《》")) in bare
-                }
+                owners = {owner for owner, value in stated if frame.format(column=column, value=value) in bare}
                 if owners and not any(column in owner for owner in owners):
                     yield f"gives the {min(owners)} as the {column}"
 
