@@ -98,7 +98,7 @@ class _Draft:
         self._random = random
         self._shared: dict[str, str] = {}
         self._taken: set[str] = set()
-        self._settings: dict[str, list[str]] = {"topic": [], "persona": [], "fact": [], "goal": []}
+        self._settings: dict[str, list[str]] = {"persona": [], "fact": [], "goal": []}
         self._messages: list[Message] = []
 
     def open_with(self, script: Script) -> None:
@@ -123,13 +123,14 @@ class _Draft:
             answered |= key == "bot"
             if key in self._settings:
                 self._settings[key].append(text)
-            elif spoken:
+            elif spoken and key != "topic":
                 self._messages.append(Message(role="user" if key == "user" else "assistant", content=text))
         return values
 
     def dialog(self) -> Dialog:
-        persona, facts = (
-            self._random.sample(lines, len(lines)) for lines in map(self._settings.__getitem__, ("persona", "fact"))
-        )
-        knowledge = [Fact.parse(fact.split(",", 2)) for fact in facts]
+        persona = self._shuffled("persona")
+        knowledge = [Fact.parse(fact.split(",", 2)) for fact in self._shuffled("fact")]
         return Dialog(messages=self._messages, persona=persona, knowledge=knowledge, goals=self._settings["goal"])
+
+    def _shuffled(self, key: str) -> list[str]:
+        return self._random.sample(self._settings[key], len(self._settings[key]))

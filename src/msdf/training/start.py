@@ -72,18 +72,19 @@ class Start:
             "matcher": self._old_matcher,
         }
         self.networks = [name for name, parent in self.parents.items() if parent or recipe.trains(name)]
-        self._check_meaning()
+        had_meaning = bool(old_generator and old_generator.config.meaning)
+        self._check_meaning(had_meaning)
+        if self.generator_config.meaning and not had_meaning:
+            self.parents["matcher"] = None  # its graph may not give meanings
 
-    def _check_meaning(self) -> None:
+    def _check_meaning(self, had_meaning: bool) -> None:
         """The generator reads the matcher's frozen layers, so they must be there, and stay as they were."""
         if not (width := self.generator_config.meaning):
             return
         matcher, old = self.matcher_config, self._old_matcher
         if "matcher" not in self.networks or width != matcher.dim or not matcher.frozen_layers:
             raise InputError(f"generator.meaning: needs a matcher of width {width} that has frozen_layers")
-        if not (self._folder and self._folder.generator.config.meaning):
-            self.parents["matcher"] = None  # its graph may not give meanings
-        elif not old or old.config.frozen_layers != matcher.frozen_layers:
+        if had_meaning and not (old and old.config.frozen_layers == matcher.frozen_layers):
             raise InputError(
                 "matcher: the start's generator reads its frozen layers. Keep them, or set generator.meaning = 0."
             )
